@@ -1,0 +1,1 @@
+"""Reading photos and video into upright sRGB pictures."""

@@ -1,0 +1,1 @@
+"""What every stage shares: cameras, the project folder, images, progress and errors."""

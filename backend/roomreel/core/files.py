@@ -1,0 +1,81 @@
+"""Atomic writes, content hashes and typed JSON documents."""
+
+import hashlib
+import itertools
+import json
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from roomreel.core.errors import RoomreelError
+
+Document = TypeVar("Document", bound=BaseModel)
+
+
+@contextmanager
+def atomic(target: Path) -> Iterator[Path]:
+    """Yield a hidden path beside `target`. The file or folder made there replaces `target` if the block succeeds."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    draft = target.with_name(f".partial-{uuid.uuid4().hex[:8]}{target.suffix}")
+    try:
+        yield draft
+        if draft.is_dir():
+            remove(target)
+        draft.replace(target)
+    finally:
+        remove(draft)
+
+
+def remove(path: Path) -> None:
+    """Delete a file or folder if it exists, without following a link."""
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
+
+
+def set_aside(path: Path) -> Path:
+    """Rename `path` to the first free `NAME.edited-N` beside it."""
+    names = (path.with_name(f"{path.stem}.edited-{n}{path.suffix}") for n in itertools.count(1))
+    return path.rename(next(name for name in names if not name.exists()))
+
+
+def content_hash(path: Path) -> str:
+    """Hash a file, or the names and contents of a folder's files, leaving out those that file managers add."""
+    if path.is_dir():
+        entries = (p for p in sorted(path.iterdir()) if not p.name.startswith(".") and p.name != "Thumbs.db")
+        return value_hash([(entry.name, content_hash(entry)) for entry in entries])
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:32]
+
+
+def value_hash(value: object) -> str:
+    """Hash anything that JSON can hold."""
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:32]
+
+
+def read_document(file: Path, kind: type[Document]) -> Document:
+    """Read a JSON file that a user may have edited."""
+    try:
+        return kind.model_validate_json(file.read_text(encoding="utf-8-sig"))
+    except UnicodeDecodeError:
+        raise RoomreelError(f"{file} is not UTF-8 text. Save it as UTF-8.") from None
+    except ValidationError as error:
+        raise RoomreelError(f"{file} cannot be read: {first_fault(error)}. Mend it, or delete it.") from None
+
+
+def write_document(file: Path, document: BaseModel) -> None:
+    with atomic(file) as draft:
+        draft.write_text(document.model_dump_json(indent=2) + "\n", encoding="utf-8")
+
+
+def first_fault(error: ValidationError) -> str:
+    """Where the first invalid value is and what is wrong with it, in one line."""
+    fault = error.errors()[0]
+    where, what = ".".join(map(str, fault["loc"])), fault["msg"].removeprefix("Value error, ")
+    return f"{where}: {what}" if where else what

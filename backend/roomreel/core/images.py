@@ -1,0 +1,41 @@
+"""Reading and writing the project's own images, which are upright 8-bit sRGB."""
+
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from roomreel.core.arrays import Pixels, Size
+from roomreel.core.errors import RoomreelError
+from roomreel.core.files import atomic
+
+
+def read_image(file: Path, size: Size | None = None) -> Pixels:
+    """Read an image, stretched to `size` if one is given."""
+    try:
+        with Image.open(file) as image:
+            pixels = np.asarray(image.convert("RGB"))
+    except OSError as error:
+        raise RoomreelError(f"{file} cannot be read ({error.strerror or error}). Restore or remake it.") from None
+    return pixels if size is None else resize(pixels, size)
+
+
+def resize(pixels: Pixels, size: Size) -> Pixels:
+    if size == pixels.shape[1::-1]:
+        return pixels
+    method = cv2.INTER_AREA if size[0] < pixels.shape[1] else cv2.INTER_CUBIC
+    return np.asarray(cv2.resize(pixels, size, interpolation=method))
+
+
+def write_image(file: Path, pixels: Pixels) -> None:
+    """Write a PNG or a JPEG, by the file's suffix, with no metadata."""
+    _, encoded = cv2.imencode(file.suffix, cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR))
+    with atomic(file) as draft:
+        draft.write_bytes(encoded.tobytes())
+
+
+def fit_within(size: Size, longest: int) -> Size:
+    """`size`, shrunk if need be so that neither side is over `longest`."""
+    scale = min(1.0, longest / max(size))
+    return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))

@@ -1,0 +1,48 @@
+"""How a running job reports progress and learns that it should stop."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import TypeVar
+
+from roomreel.core.errors import Cancelled
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Update:
+    """The state of one task of a job."""
+
+    task: str
+    """What is being done, in words for the user, such as "Training splats"."""
+    fraction: float | None
+    """From 0 to 1, or None where the length of the task is unknown."""
+
+
+@dataclass(frozen=True)
+class Progress:
+    """A job's line to its caller. The default ignores everything and never cancels."""
+
+    on_update: Callable[[Update], None] = lambda update: None
+    on_note: Callable[[str], None] = lambda text: None
+    """Receives lines that the user should read: a photo left out, the device chosen, a stage skipped."""
+    is_cancelled: Callable[[], bool] = lambda: False
+
+    def update(self, task: str, fraction: float | None = None) -> None:
+        """Report progress, and raise `Cancelled` if the caller has asked to stop."""
+        if self.is_cancelled():
+            raise Cancelled
+        self.on_update(Update(task, fraction))
+
+    def note(self, text: str) -> None:
+        self.on_note(text)
+
+    def track(self, task: str, items: Iterable[T], total: int) -> Iterator[T]:
+        """Yield `items`, reporting before each one and after the last."""
+        for done, item in enumerate(items):
+            self.update(task, done / total)
+            yield item
+        self.update(task, 1.0)
+
+
+SILENT = Progress()

@@ -1,0 +1,166 @@
+"""The project folder, and the record that lets finished stages be skipped."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from filelock import FileLock, Timeout
+from pydantic import BaseModel, JsonValue, field_validator
+
+from roomreel.core.errors import RoomreelError
+from roomreel.core.files import Document, content_hash, read_document, set_aside, value_hash, write_document
+from roomreel.core.progress import Progress
+
+FORMAT = 1
+MANIFEST = "project.json"
+_OWN_NAMES = ("photos", "scene", "splats", "paths", "shots", "narration", "tour.json", "tour.mp4", "cache")
+
+
+class Versioned(BaseModel, allow_inf_nan=False):
+    """A JSON file of the project."""
+
+    format: int = FORMAT
+
+    @field_validator("format")
+    @classmethod
+    def _known(cls, version: int) -> int:
+        if version > FORMAT:
+            raise ValueError(f"version {version} needs a newer Roomreel; this one reads up to {FORMAT}")
+        return version
+
+
+class _Finished(BaseModel):
+    settings: dict[str, JsonValue]
+    inputs: str
+    outputs: dict[str, str]
+    """Content hash by relative path, as the stage wrote them."""
+    summary: JsonValue
+
+
+class _Manifest(Versioned):
+    stages: dict[str, _Finished]
+
+
+@dataclass(frozen=True)
+class Project:
+    """Where each part of a project lives."""
+
+    root: Path
+
+    @classmethod
+    def open(cls, root: Path) -> Self:
+        project = cls(root.absolute())
+        if not (root / MANIFEST).is_file():
+            cause = f"has no {MANIFEST}" if root.is_dir() else "is not a folder" if root.exists() else "does not exist"
+            raise RoomreelError(f"{root} {cause}. Make a project first: roomreel reconstruct PHOTOS -o PROJECT")
+        project._manifest()
+        return project
+
+    @classmethod
+    def create(cls, root: Path) -> Self:
+        """Open the project in `root`, or start one there if that can overwrite nothing."""
+        if not (root / MANIFEST).exists():
+            if root.is_file():
+                raise RoomreelError(f"{root} is a file. Name a folder for the project.")
+            if taken := [name for name in _OWN_NAMES if (root / name).exists()]:
+                raise RoomreelError(
+                    f"{root} is not a project, and one would overwrite its '{taken[0]}'. Choose another folder."
+                )
+            write_document(root / MANIFEST, _Manifest(stages={}))
+        return cls.open(root)
+
+    @property
+    def photos(self) -> Path:
+        return self.root / "photos"
+
+    @property
+    def scene(self) -> Path:
+        return self.root / "scene"
+
+    @property
+    def sparse(self) -> Path:
+        return self.scene / "sparse"
+
+    @property
+    def splats(self) -> Path:
+        return self.root / "splats" / "scene.ply"
+
+    @property
+    def timeline(self) -> Path:
+        return self.root / "tour.json"
+
+    @property
+    def film(self) -> Path:
+        return self.root / "tour.mp4"
+
+    @property
+    def cache(self) -> Path:
+        """Unfinished work, kept so that a job can resume. Safe to delete."""
+        return self.root / "cache"
+
+    def path(self, name: str) -> Path:
+        return self.root / "paths" / f"{name}.json"
+
+    def shot(self, name: str) -> Path:
+        return self.root / "shots" / name
+
+    def relative(self, path: Path) -> str:
+        return path.relative_to(self.root).as_posix()
+
+    def require(self, path: Path, command: str) -> Path:
+        """Return `path`, or tell the user which command makes it."""
+        if not path.exists():
+            raise RoomreelError(f"{path} does not exist yet. Run 'roomreel {command}' first.")
+        return path
+
+    @contextmanager
+    def exclusive(self) -> Iterator[None]:
+        """Keep other jobs out of the project. One thread may nest this."""
+        lock = FileLock(self.root / ".lock", is_singleton=True)
+        try:
+            lock.acquire(timeout=0)
+        except Timeout:
+            raise RoomreelError(f"Another job is working on {self.root}. Wait for it, or cancel it.") from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def run_stage(
+        self,
+        name: str,
+        work: Callable[[str], Document],
+        summary: type[Document],
+        *,
+        settings: dict[str, JsonValue],
+        inputs: Sequence[Path],
+        outputs: Sequence[Path],
+        progress: Progress,
+    ) -> Document:
+        """Run `work`, unless it has finished before with the same settings and input contents.
+
+        `work` receives the hash of both, to label its checkpoints with. An output that the user has edited stays in
+        use while the stage is skipped, and is set aside under another name before the stage runs again.
+        """
+        key = value_hash([settings, [content_hash(path) for path in inputs]])
+        last = self._manifest().stages.get(name)
+        if last and last.inputs == key and all(path.exists() for path in outputs):
+            progress.note(f"Up to date: {', '.join(map(self.relative, outputs))}")
+            return summary.model_validate(last.summary)
+        for path in outputs:
+            if path.exists() and content_hash(path) != (last and last.outputs.get(self.relative(path))):
+                progress.note(f"Kept your edited {self.relative(path)} as {self.relative(set_aside(path))}")
+        result = work(key)
+        written = {self.relative(path): content_hash(path) for path in outputs}
+        with FileLock(self.root / ".manifest.lock"):
+            manifest = self._manifest()
+            manifest.stages[name] = _Finished(
+                settings=settings, inputs=key, outputs=written, summary=result.model_dump(mode="json")
+            )
+            write_document(self.root / MANIFEST, manifest)
+        return result
+
+    def _manifest(self) -> _Manifest:
+        return read_document(self.root / MANIFEST, _Manifest)

@@ -1,0 +1,1 @@
+"""From pictures to a level, metric scene of cameras and points."""
