@@ -1,6 +1,6 @@
 """A project's reconstruction, as later stages and Blender see it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
@@ -10,7 +10,44 @@ import pycolmap
 from roomreel.core.arrays import Floats, Ints, Pixels
 from roomreel.core.cameras import Camera
 from roomreel.core.errors import RoomreelError
-from roomreel.core.project import Project
+from roomreel.core.files import read_document
+from roomreel.core.project import Project, Versioned
+from roomreel.scene.cloud import Cloud
+
+
+@dataclass(frozen=True)
+class SceneFiles:
+    """Where each file of a project's `scene/` lives."""
+
+    folder: Path
+
+    @property
+    def sparse(self) -> Path:
+        return self.folder / "sparse"
+
+    @property
+    def parts(self) -> Path:
+        return self.folder / "parts.json"
+
+    @property
+    def dense(self) -> Path:
+        return self.folder / "dense.ply"
+
+    @property
+    def space(self) -> Path:
+        return self.folder / "space.safetensors"
+
+    @property
+    def masks(self) -> Path:
+        return self.folder / "masks"
+
+    def mask(self, name: str) -> Path:
+        return self.masks / f"{name}.png"
+
+
+class Parts(Versioned):
+    part: dict[str, int]
+    """By photo name."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +60,10 @@ class View:
     camera: Camera
     seen: Ints
     """Indices of the scene's points that were found in this photo."""
+    part: int = 0
+    """Photos of different parts could not be joined, and lie far apart along X. Part 0 is the largest."""
+    mask: Path | None = None
+    """A PNG of the photo's size that is black on people and vehicles and white elsewhere, if any were found."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +74,8 @@ class Scene:
     """(N, 3)"""
     colours: Pixels
     """(N, 3)"""
+    dense: Cloud | None = None
+    """Evenly spaced points on the surfaces that the photos show, blank walls included."""
 
     @classmethod
     def from_project(cls, project: Project) -> Self:
@@ -40,7 +83,11 @@ class Scene:
             model = pycolmap.Reconstruction(project.require(project.sparse, "reconstruct"))
         except (ValueError, RuntimeError):
             raise RoomreelError(f"{project.sparse} is not a whole COLMAP model. Delete it and reconstruct.") from None
-        return cls.from_colmap(model, project.photos)
+        scene, files = cls.from_colmap(model, project.photos), SceneFiles(project.scene)
+        parts = read_document(files.parts, Parts).part if files.parts.exists() else {}
+        masks = {view.name: mask for view in scene.views if (mask := files.mask(view.name)).exists()}
+        views = [replace(view, part=parts.get(view.name, 0), mask=masks.get(view.name)) for view in scene.views]
+        return replace(scene, views=views, dense=Cloud.read(files.dense) if files.dense.exists() else None)
 
     @classmethod
     def from_colmap(cls, model: pycolmap.Reconstruction, photos: Path) -> Self:

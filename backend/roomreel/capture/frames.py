@@ -1,0 +1,58 @@
+"""The working copies that a capture is turned into."""
+
+from pathlib import Path, PurePosixPath
+
+import cv2
+from pydantic import BaseModel
+
+from roomreel.core.arrays import Pixels, Size
+from roomreel.core.files import atomic
+
+
+class Frame(BaseModel):
+    """One upright sRGB picture, still distorted by its lens."""
+
+    name: str
+    """The JPEG's path within the folder of working copies, and later within `photos/`."""
+    origin: str
+    """What the user knows it as: a file name, or a video's name and a time."""
+    size: Size
+    lens: str
+    """Equal for frames that share a camera model."""
+    focal: float | None = None
+    """In pixels, where the tags give it."""
+    clip: int = 0
+    """Neighbours in capture order are expected to overlap only within one clip."""
+
+
+class LeftOut(BaseModel):
+    name: str
+    reason: str
+
+
+class Capture(BaseModel):
+    frames: list[Frame]
+    """In capture order."""
+    left_out: list[LeftOut]
+
+
+def jpeg_names(names: list[str]) -> list[str]:
+    """A .jpg name for each relative path, distinct even on a file system that ignores case."""
+    taken: set[str] = set()
+    result = []
+    for path in map(PurePosixPath, names):
+        stem, copies = str(path.with_suffix("")), 1
+        name = f"{stem}.jpg"
+        while name.casefold() in taken:
+            copies += 1
+            name = f"{stem}-{copies}.jpg"
+        taken.add(name.casefold())
+        result.append(name)
+    return result
+
+
+def write_frame(file: Path, pixels: Pixels) -> None:
+    """Write a JPEG fine enough to be compressed once more without visible loss."""
+    settings = [cv2.IMWRITE_JPEG_QUALITY, 98, cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444]
+    with atomic(file) as draft:
+        draft.write_bytes(cv2.imencode(".jpg", cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR), settings)[1].tobytes())

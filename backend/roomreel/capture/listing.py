@@ -1,0 +1,82 @@
+"""Finding the photos and videos in what the user named."""
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from roomreel.capture import photos
+from roomreel.core.errors import RoomreelError
+from roomreel.core.project import MANIFEST, Project
+
+VIDEO_SUFFIXES = frozenset({".avi", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4", ".mts", ".webm"})
+MAX_PHOTOS = 5000
+
+
+@dataclass(frozen=True)
+class Listing:
+    """Files under `folder`, in natural order."""
+
+    folder: Path
+    photos: list[Path]
+    videos: list[Path]
+
+    def name(self, file: Path) -> str:
+        return file.relative_to(self.folder).as_posix()
+
+
+def list_source(source: Path) -> Listing:
+    """List a folder or a single video, or say why it cannot make a scene."""
+    if not source.exists():
+        raise RoomreelError(f"{source} does not exist. Name a folder of photos, or a video.")
+    files = sorted(_walk(source), key=natural_key) if source.is_dir() else [source]
+    stills = [file for file in files if file.suffix.lower() in photos.SUFFIXES]
+    stems = {file.with_suffix("") for file in stills}
+    videos = [
+        file
+        for file in files
+        if file.suffix.lower() in VIDEO_SUFFIXES
+        # A Live Photo is a still and a short .MOV of the same name.
+        and not (file.suffix.lower() == ".mov" and file.with_suffix("") in stems)
+    ]
+    if not videos and not stills:
+        cause = "holds no photos or videos" if source.is_dir() else "is not a photo folder or a video"
+        raise RoomreelError(f"{source} {cause}. Roomreel reads JPEG, HEIC, PNG, TIFF, WebP, MP4 and MOV.")
+    if not videos and len(stills) < 3:
+        count = "only one photo" if len(stills) == 1 else "only two photos"
+        raise RoomreelError(f"{source} has {count}. A scene needs at least 3 that overlap; a room needs about 30.")
+    if len(stills) > MAX_PHOTOS:
+        raise RoomreelError(
+            f"{source} has {len(stills)} photos, over the limit of {MAX_PHOTOS}. Name one home's folder."
+        )
+    return Listing(source if source.is_dir() else source.parent, stills, videos)
+
+
+def natural_key(file: Path) -> list[list[str | int]]:
+    """Sorts IMG_2 before IMG_10."""
+    pieces = (re.split(r"(\d+)", part.casefold()) for part in file.parts)
+    return [[int(piece) if odd % 2 else piece for odd, piece in enumerate(part)] for part in pieces]
+
+
+def is_output(path: Path, root: Path) -> bool:
+    """Whether `path` is, or lies in, something that the project in `root` writes."""
+    project = Project(root)
+    written = (project.photos, project.scene, project.cache, project.splats.parent, project.shot("any").parent)
+    if path == root or not path.is_relative_to(root):
+        return False
+    top = root / re.sub(r"\.edited-\d+", "", path.relative_to(root).parts[0])
+    return top in written or top == project.film
+
+
+def _walk(source: Path) -> Iterator[Path]:
+    """The visible files, without those that Roomreel itself made."""
+    in_project = (source / MANIFEST).exists()
+
+    def wanted(path: Path) -> bool:
+        hidden = path.name.startswith((".", "@eaDir", "__MACOSX"))
+        return not (hidden or os.path.lexists(path / MANIFEST) or (in_project and is_output(path, source)))
+
+    for folder, folders, names in os.walk(source):
+        folders[:] = [name for name in folders if wanted(Path(folder, name))]
+        yield from filter(wanted, (Path(folder, name) for name in names))
