@@ -1,0 +1,1 @@
+"""The home's surfaces and textures as plain arrays, ready to hand to a renderer."""
