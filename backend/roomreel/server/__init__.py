@@ -1,0 +1,1 @@
+"""`roomreel serve`: the pipeline behind a ZeroMQ socket. Only worker processes import the pipeline."""
