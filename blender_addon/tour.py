@@ -1,0 +1,92 @@
+"""One scene's tour: the way to its settings, project folder, root and output format."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import bpy
+from bpy.types import Object, Scene
+
+from roomreel_protocol.messages import Size
+
+from .errors import TourError
+from .properties import Settings
+
+
+def absolute(path: str) -> Path:
+    """A path from a Blender property, where `//` stands for the folder of the .blend file."""
+    return Path(bpy.path.abspath(path)).expanduser().resolve()
+
+
+@dataclass(frozen=True)
+class Tour:
+    """Holds no Blender data, which an undo may free while a job runs, but looks it up on each use."""
+
+    scene_uid: int
+
+    @classmethod
+    def from_scene(cls, scene: Scene) -> Self:
+        """The tour that stands in `scene`, or whose film `scene` is."""
+        return cls(next((home for home in bpy.data.scenes if home.roomreel.film == scene), scene).session_uid)
+
+    @property
+    def scene(self) -> Scene:
+        for scene in bpy.data.scenes:
+            if scene.session_uid == self.scene_uid:
+                return scene
+        raise TourError("The tour's scene was deleted. Undo that, or start again in another scene.")
+
+    @property
+    def settings(self) -> Settings:
+        settings: Settings = self.scene.roomreel
+        return settings
+
+    @property
+    def source(self) -> Path:
+        if not self.settings.source:
+            raise TourError("Choose the folder of photos first.")
+        return absolute(self.settings.source)
+
+    @property
+    def project(self) -> Path:
+        if not self.settings.project:
+            raise TourError("Choose a project folder first. An empty one will do.")
+        return absolute(self.settings.project)
+
+    def has(self, member: Object | None) -> bool:
+        """Deleting an object in the viewport only unlinks it while a setting points to it."""
+        return member is not None and self.scene in member.users_scene
+
+    @property
+    def root(self) -> Object:
+        if not self.has(self.settings.root):
+            raise TourError("The home is not in this scene yet. Reconstruct it, or import the project.")
+        return self.settings.root
+
+    @property
+    def film(self) -> Scene:
+        if self.settings.film is None:
+            raise TourError("There is nothing in the sequencer yet. Render the shots first.")
+        return self.settings.film
+
+    @property
+    def size(self) -> Size:
+        render = self.scene.render
+        percentage = render.resolution_percentage
+        return render.resolution_x * percentage // 100, render.resolution_y * percentage // 100
+
+    @property
+    def pixel_aspect(self) -> tuple[float, float]:
+        return self.scene.render.pixel_aspect_x, self.scene.render.pixel_aspect_y
+
+    @property
+    def fps(self) -> float:
+        return float(self.scene.render.fps / self.scene.render.fps_base)
+
+    @property
+    def frames(self) -> range:
+        """The frames that the timeline plays."""
+        scene = self.scene
+        if scene.use_preview_range:
+            return range(scene.frame_preview_start, scene.frame_preview_end + 1)
+        return range(scene.frame_start, scene.frame_end + 1)
