@@ -1,0 +1,81 @@
+"""The virtual environments: one for the backend, and one for each version of Blender's `bpy` module."""
+
+import hashlib
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+class Blender(NamedTuple):
+    folder: str
+    python: str
+    """Each release of `bpy` is built for exactly one version of Python."""
+    requirement: str
+
+
+BLENDERS = (Blender(".venv-bpy4", "3.11", "bpy==4.5.*"), Blender(".venv-bpy5", "3.13", "bpy==5.*"))
+_BLENDER_TEST_TOOLS = ("pillow", "pytest", "pytest-timeout", "scipy")
+
+
+def run(*command: str | Path) -> None:
+    print("$", *command, flush=True)
+    subprocess.run(command, cwd=ROOT, check=True)
+
+
+def interpreter(folder: str) -> Path:
+    return ROOT / folder / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+
+
+def backend_environment(*extras: str, install: bool = True) -> Path:
+    """The Python of `.venv`, with Roomreel and `extras` installed in editable mode."""
+    python = interpreter(".venv")
+    if not python.exists():
+        run(sys.executable, "-m", "venv", ROOT / ".venv")
+    if install:
+        _install(python, "--editable", f".[{','.join(extras)}]" if extras else ".")
+    return python
+
+
+def blender_environment(blender: Blender) -> Path:
+    """The Python of an environment that has `bpy` and not the backend."""
+    python = interpreter(blender.folder)
+    if not python.exists():
+        run(*_python(blender.python), "-m", "venv", ROOT / blender.folder)
+    _install(python, "--upgrade", blender.requirement, *_BLENDER_TEST_TOOLS)
+    return python
+
+
+def _install(python: Path, *arguments: str) -> None:
+    """Run pip, unless it has succeeded here with the same arguments and pyproject.toml."""
+    key = hashlib.sha256(repr(arguments).encode() + (ROOT / "pyproject.toml").read_bytes()).hexdigest()[:16]
+    stamp = python.parent.parent / f".installed-{key}"
+    if not stamp.exists():
+        run(python, "-m", "pip", "install", *arguments)
+        stamp.touch()
+
+
+def _python(version: str) -> list[str]:
+    """A command that runs Python `version`: one that is installed, or else one that uv downloads."""
+    # A pyenv shim may refuse to run, and Debian's Python may lack the means to make an environment.
+    check = f"import ensurepip, sys; sys.exit(not sys.version.startswith('{version}.'))"
+    for command in _candidates(version):
+        if shutil.which(command[0]) and subprocess.run([*command, "-c", check], capture_output=True).returncode == 0:
+            return command
+    python = backend_environment(install=False)
+    _install(python, "uv")
+    return [str(python), "-m", "uv", "run", "--no-project", "--managed-python", "--python", version, "python"]
+
+
+def _candidates(version: str) -> Iterator[list[str]]:
+    yield [sys.executable]
+    yield [f"python{version}"]
+    yield ["py", f"-{version}"]
+    pyenv = Path(os.environ.get("PYENV_ROOT") or Path.home() / ".pyenv")
+    for python in sorted(pyenv.glob(f"versions/{version}.*/bin/python")):
+        yield [str(python)]
