@@ -59,12 +59,17 @@ def value_hash(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:32]
 
 
+def read_text(file: Path) -> str:
+    try:
+        return file.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise RoomreelError(f"{file} is not UTF-8 text. Save it as UTF-8.") from None
+
+
 def read_document(file: Path, kind: type[Document]) -> Document:
     """Read a JSON file that a user may have edited."""
     try:
-        return kind.model_validate_json(file.read_text(encoding="utf-8-sig"))
-    except UnicodeDecodeError:
-        raise RoomreelError(f"{file} is not UTF-8 text. Save it as UTF-8.") from None
+        return kind.model_validate_json(read_text(file))
     except ValidationError as error:
         raise RoomreelError(f"{file} cannot be read: {first_fault(error)}. Mend it, or delete it.") from None
 

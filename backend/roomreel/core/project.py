@@ -149,11 +149,12 @@ class Project:
         if last and last.inputs == key and all(path.exists() for path in outputs):
             progress.note(f"Up to date: {', '.join(map(self.relative, outputs))}")
             return summary.model_validate(last.summary)
+        ours = last.outputs if last else {}
         for path in outputs:
-            if path.exists() and content_hash(path) != (last and last.outputs.get(self.relative(path))):
+            if path.exists() and content_hash(path) != ours.get(self.relative(path)):
                 progress.note(f"Kept your edited {self.relative(path)} as {self.relative(set_aside(path))}")
         result = work(key)
-        written = {self.relative(path): content_hash(path) for path in outputs}
+        written = ours | {self.relative(path): content_hash(path) for path in outputs}
         with FileLock(self.root / ".manifest.lock"):
             manifest = self._manifest()
             manifest.stages[name] = _Finished(

@@ -1,0 +1,23 @@
+"""Argument types that carry the product's stated limits."""
+
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
+
+MOST_FRAMES = 200_000
+LONGEST_SIDE = 16_384
+
+
+def _even(size: tuple[int, int]) -> tuple[int, int]:
+    if size[0] % 2 or size[1] % 2:
+        raise ValueError(f"H.264 needs an even width and height, such as {size[0] // 2 * 2}x{size[1] // 2 * 2}")
+    return size
+
+
+Side = Annotated[int, Field(ge=16, le=LONGEST_SIDE)]
+FrameSize = tuple[Side, Side]
+FilmSize = Annotated[FrameSize, AfterValidator(_even)]
+Fps = Annotated[float, Field(ge=0.01, le=1000)]
+Seconds = Annotated[float, Field(gt=0, le=1e6)]
+Name = Annotated[str, Field(pattern=r"^\w([\w .-]{0,78}\w)?$")]
+"""Of a path or a shot. It becomes a file name, so it cannot lead out of the project."""

@@ -1,0 +1,1 @@
+"""Gaussian splats: their files, the trainer and the rasterisers."""

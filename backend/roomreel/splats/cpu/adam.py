@@ -1,0 +1,27 @@
+"""Adam on only the splats that showed in the picture."""
+
+from roomreel.splats.cpu.projection import CHUNK
+from roomreel.splats.cpu.simd import LANES, Buffer, kernel, load, magnitude, sqrt, store, where
+from roomreel.splats.cpu.threads import jobs
+from roomreel.splats.rasteriser import BETA_1, BETA_2, EPSILON
+
+
+@kernel
+def sparse_adam(
+    counter: Buffer, rows: Buffer, first: Buffer, second: Buffer, ids: Buffer, gradients: Buffer, rates: Buffer
+) -> None:
+    width = rows.shape[1]
+    for chunk in jobs(counter, -(-len(ids) // CHUNK)):
+        start = chunk * CHUNK
+        for k in range(start, min(start + CHUNK, len(ids))):
+            for column in range(0, width, LANES):
+                at = ids[k] * width + column
+                gradient = load(gradients, k * width + column)
+                # The floor keeps squares out of the subnormal range, which is slow on many processors. NaN fails too.
+                gradient = where(magnitude(gradient) > 1e-17, gradient, 0.0)
+                mean = BETA_1 * load(first, at) + (1 - BETA_1) * gradient
+                mean = where(magnitude(mean) > 1e-30, mean, 0.0)
+                square = BETA_2 * load(second, at) + (1 - BETA_2) * gradient * gradient
+                store(first, at, mean)
+                store(second, at, square)
+                store(rows, at, load(rows, at) - load(rates, column) * mean / (sqrt(square) + EPSILON))

@@ -1,0 +1,68 @@
+"""The interface between the trainer or renderer and a device, and the image model that every device follows."""
+
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from roomreel.core.arrays import Ints, Pixels
+from roomreel.core.cameras import Camera
+
+Array = Any
+"""An array on the rasteriser's device: numpy's or torch's. Callers use only the indexing that the two share."""
+Colour = tuple[float, float, float]
+
+NEAR = 0.1
+"""Metres. Nearer splats are not drawn."""
+DILATION = 0.3
+"""Square pixels added to the variance of each projected splat."""
+MIN_ALPHA = 1 / 255
+MAX_ALPHA = 0.999
+
+SSIM_SHARE = 0.2
+"""The loss is this much of 1 - SSIM, and for the rest the mean absolute error."""
+SSIM_WINDOW = 11
+_BELL = np.exp(-0.5 * ((np.arange(SSIM_WINDOW) - SSIM_WINDOW // 2) / 1.5) ** 2)
+SSIM_TAPS = (_BELL / _BELL.sum()).astype(np.float32)
+SSIM_C1, SSIM_C2 = 0.01**2, 0.03**2
+
+BETA_1, BETA_2, EPSILON = 0.9, 0.999, 1e-15
+
+
+@dataclass(frozen=True, eq=False)
+class Gradients:
+    """The gradients of the splats that showed in a picture."""
+
+    ids: Array
+    """(V,)"""
+    rows: Array
+    """(V, row width)"""
+
+
+class Rasteriser(Protocol):
+    """The work of one training step or one frame. A result is valid until the same method is called again."""
+
+    name: str
+
+    def upload(self, array: NDArray[Any]) -> Array: ...
+
+    def download(self, array: Array) -> NDArray[Any]: ...
+
+    def select(self, table: Array, ids: Ints) -> Array:
+        """`table[:, ids]`, C-contiguous."""
+
+    def render(self, rows: Array, camera: Camera, background: Colour = (0, 0, 0)) -> Array:
+        """(5, height, width): red, green, blue, alpha, and depth times alpha."""
+
+    def picture(self, rows: Array, camera: Camera) -> Pixels:
+        """Render to a new 8-bit image on the host."""
+
+    def loss(self, image: Array, photo: Array) -> tuple[Array, Array]:
+        """The loss of a render against a uint8 photo (3, height, width), and its gradient in the render's colours."""
+
+    def backward(self, d_colours: Array) -> Gradients:
+        """Carry a gradient (3, height, width) in the last render's colours back to its splats."""
+
+    def adam(self, rows: Array, first: Array, second: Array, gradients: Gradients, rates: NDArray[Any]) -> None:
+        """Update the splats that have gradients, and their moments, in place. `rates` has one value per column."""

@@ -1,0 +1,85 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.special import expit
+
+import oracle
+from roomreel import pipeline
+from roomreel.core.errors import Cancelled
+from roomreel.core.images import read_image, write_image
+from roomreel.core.progress import SILENT, Progress
+from roomreel.core.project import Project
+from roomreel.splats import gaussians as layout
+from roomreel.splats.cpu.rasteriser import CpuRasteriser
+from roomreel.splats.ply import read_ply
+from roomreel.splats.refine import refine
+from roomreel.splats.stage import train_splats
+from roomreel.splats.train import Effort
+
+EFFORT = Effort(steps=600, seconds=600, longest_side=160, splats=6000, degree=1)
+
+
+def train(project, effort=EFFORT, holdout=None, progress=SILENT):
+    return train_splats(Project.open(project), effort, holdout, "cpu", progress)
+
+
+def test_training_predicts_photos_that_it_never_saw(project):
+    untrained = train(project, replace(EFFORT, steps=1), holdout=5).holdout
+    summary = train(project, holdout=5)
+    assert summary.holdout.psnr > max(untrained.psnr + 4, 24)
+    assert summary.splats <= EFFORT.splats
+    assert len(read_ply(project / summary.file)) == summary.splats
+    for kind in ("render", "photo"):
+        assert sorted(f.name for f in (project / "splats/holdout" / kind).iterdir()) == ["01.png", "06.png", "11.png"]
+
+
+def test_held_out_photos_do_not_reach_the_splats(project):
+    effort = replace(EFFORT, steps=30)
+    train(project, effort, holdout=5)
+    before = (project / "splats/scene.ply").read_bytes()
+    write_image(project / "photos/06.jpg", 255 - read_image(project / "photos/06.jpg"))
+    assert train(project, effort, holdout=5).holdout.psnr < 30
+    assert (project / "splats/scene.ply").read_bytes() == before
+
+
+def test_a_cancelled_run_resumes_to_the_same_splats(project):
+    effort, updates, notes = replace(EFFORT, steps=250), [], []
+    train(project, effort)
+    whole = (project / "splats/scene.ply").read_bytes()
+    (project / "splats/scene.ply").unlink()
+    with pytest.raises(Cancelled):
+        train(project, effort, progress=Progress(updates.append, is_cancelled=lambda: len(updates) > 150))
+    assert not (project / "splats/scene.ply").exists()
+    train(project, effort, progress=Progress(on_note=notes.append))
+    assert any(note.startswith("Resuming training at step 14") for note in notes)
+    assert (project / "splats/scene.ply").read_bytes() == whole
+
+
+def test_a_checkpoint_of_other_settings_or_a_damaged_one_is_not_used(project):
+    updates, notes = [], []
+    with pytest.raises(Cancelled):
+        train(project, progress=Progress(updates.append, is_cancelled=lambda: len(updates) > 50))
+    checkpoint = project / "cache/splats.safetensors"
+    saved = checkpoint.read_bytes()
+    assert train(project, replace(EFFORT, steps=5), progress=Progress(on_note=notes.append)).steps == 5
+    checkpoint.write_bytes(saved[:1000])
+    assert train(project, replace(EFFORT, steps=6), progress=Progress(on_note=notes.append)).steps == 6
+    assert not any("Resuming" in note for note in notes)
+
+
+def test_seconds_replace_the_presets_steps(project):
+    assert pipeline.splat(project, preset="draft", seconds=0.3, width=80, device="cpu").seconds >= 0.3
+
+
+@given(seed=st.integers(0, 10**6), target=st.integers(1, 400))
+def test_refining_keeps_to_the_budget_and_drops_faint_splats(seed, target):
+    rows, _ = oracle.random_scene(seed, 200, 1, (32, 32))
+    table = np.stack([rows, 0 * rows, np.random.default_rng(seed).random(rows.shape, np.float32)])
+    refined = refine(table, target, 0.0, CpuRasteriser())
+    alive = (expit(rows[:, layout.LOGIT_OPACITY]) > 0.02).sum()
+    assert refined.shape[1] == np.clip(target, alive, int(alive * 1.2))
+    assert np.isfinite(refined).all()
+    assert refined.flags.c_contiguous
