@@ -1,0 +1,103 @@
+import json
+from dataclasses import replace
+from fractions import Fraction
+
+import av
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from roomreel import pipeline
+from roomreel.core.errors import Cancelled, RoomreelError
+from roomreel.core.images import read_image
+from roomreel.core.progress import Progress
+from roomreel.edit.h264 import write_h264
+from roomreel.edit.timeline import Timeline
+from roomreel.paths.camera_path import CameraPath
+
+
+def decode(file):
+    with av.open(file) as container:
+        return [frame.to_ndarray(format="rgb24").astype(float) for frame in container.decode(video=0)]
+
+
+@pytest.fixture
+def edited(project):
+    pipeline.path(project, seconds=2, fps=15, size=(160, 96))
+    pipeline.write_path(project, "tour", replace(pipeline.read_path(project), cuts=(18,)))
+    pipeline.edit(project)
+    return project
+
+
+def change_timeline(project, change):
+    change(saved := json.loads((project / "tour.json").read_text()))
+    (project / "tour.json").write_text("\ufeff" + json.dumps(saved), encoding="utf-8")
+
+
+def test_the_film_is_tagged_and_really_is_bt709(tmp_path):
+    red = np.tile(np.uint8([200, 30, 60]), (64, 64, 1))
+    write_h264(film := tmp_path / "a.mp4", [red] * 3, (64, 64), 29.97)
+    with av.open(film) as container:
+        stream = container.streams.video[0]
+        codec, planes = stream.codec_context, next(container.decode(stream)).to_ndarray()
+        assert (codec.name, codec.profile, codec.pix_fmt) == ("h264", "High", "yuv420p")
+        assert (codec.colorspace, codec.color_primaries, codec.color_trc, codec.color_range) == (1, 1, 1, 1)
+        assert (stream.average_rate, stream.frames) == (Fraction(30000, 1001), 3)
+    assert planes[0, 0] == pytest.approx(16 + 219 / 255 * (red[0, 0] @ [0.2126, 0.7152, 0.0722]), abs=1)
+    assert np.abs(decode(film)[0] - red).max() <= 3
+    assert film.read_bytes().index(b"moov") < film.read_bytes().index(b"mdat")  # It starts before it has all loaded.
+
+
+def test_the_film_plays_the_shots_and_their_dissolve(edited):
+    assert pipeline.encode(edited).frames == 26
+    film, frames = decode(edited / "tour.mp4"), [read_image(f) for f in sorted((edited / "shots/tour").glob("*.png"))]
+    expected = {0: frames[0], 13: frames[13], 15: 0.6 * frames[15] + 0.4 * frames[19], 25: frames[29]}
+    assert len(film) == 26
+    for number, picture in expected.items():
+        assert np.abs((film[number] - picture).mean(axis=2)).mean() < 3
+
+
+def test_the_users_trims_are_played_and_outlive_a_rebuild(edited):
+    change_timeline(edited, lambda saved: saved["shots"][0].update(start=10))
+    assert pipeline.edit(edited).shots[0].start == 10
+    assert pipeline.encode(edited).frames == len(decode(edited / "tour.mp4")) == 16
+    assert not (edited / "shots/tour/00009.png").exists()
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"end": 99}, "past the 30 frames"),
+        ({"start": 30}, "does not end after"),
+        ({"dissolve": 13}, "shorter than its dissolves"),
+        ({"id": "tour-1"}, "same id"),
+        ({"path": "../../x"}, "shots.1.path"),
+        ({"disolve": 3}, "disolve"),
+    ],
+)
+def test_a_wrong_edit_is_explained(edited, change, message):
+    change_timeline(edited, lambda saved: saved["shots"][1].update(change))
+    with pytest.raises(RoomreelError, match=rf"tour\.json.*{message}"):
+        pipeline.encode(edited)
+
+
+def test_cancelling_an_encode_leaves_the_last_film(edited):
+    pipeline.encode(edited)
+    before, updates = (edited / "tour.mp4").read_bytes(), []
+    change_timeline(edited, lambda saved: saved["shots"].pop())
+    with pytest.raises(Cancelled):
+        pipeline.encode(edited, progress=Progress(updates.append, is_cancelled=lambda: len(updates) > 5))
+    assert (edited / "tour.mp4").read_bytes() == before
+    assert not list(edited.rglob(".partial*"))
+
+
+@given(st.lists(st.integers(1, 70), min_size=1, max_size=6))
+def test_every_frame_of_a_path_plays_once_with_weights_that_sum_to_one(lengths):
+    *cuts, count = np.cumsum(lengths).tolist()
+    path = CameraPath(30, (32, 32), np.tile(np.eye(4), (count, 1, 1)), np.ones((count, 4)), tuple(cuts))
+    timeline = Timeline.from_path("tour", path)
+    layers = list(timeline.layers())
+    assert len(layers) == timeline.frames
+    assert sorted(frame for layer in layers for _, frame, _ in layer) == list(range(count))
+    assert [sum(weight for *_, weight in layer) for layer in layers] == pytest.approx([1] * len(layers))
