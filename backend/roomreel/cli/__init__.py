@@ -1,0 +1,1 @@
+"""The `roomreel` command: argument parsing and printing only."""

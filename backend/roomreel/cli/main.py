@@ -1,0 +1,72 @@
+"""Runs one command, and turns its ending into an exit status. The backend loads only after the arguments parse."""
+
+import json
+import signal
+import sys
+import threading
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from roomreel.cli.arguments import build_parser
+from roomreel.core.errors import Cancelled, RoomreelError
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = build_parser()
+    options = {name: value for name, value in vars(parser.parse_args(argv)).items() if value is not None}
+    command, as_json = options.pop("command"), options.pop("json", False)
+    if command == "path":
+        if ("source" in options) != ("output" in options):
+            parser.error("path takes --keyframes and -o together")
+        if "source" in options:
+            command = "keyframes"
+            if extra := sorted(options.keys() & {"photos", "seconds", "size", "name"}):
+                parser.error(f"--{extra[0]} needs a PROJECT, and does not go with --keyframes")
+    try:
+        if command == "serve":
+            _serve(options, as_json)
+        else:
+            _run(command, options, as_json)
+    except RoomreelError as error:
+        return _fail(str(error), 2, as_json)
+    except (Cancelled, KeyboardInterrupt):
+        return _fail("Stopped. Run the same command again to resume.", 130, as_json)
+    return 0
+
+
+def _run(command: str, options: dict[str, Any], as_json: bool) -> None:
+    from roomreel.cli.display import shown_progress
+    from roomreel.cli.results import describe
+    from roomreel.pipeline import JOBS
+
+    stop = threading.Event()
+
+    def on_signal(*_: object) -> None:
+        """The first lets the job save its work. The second does not wait."""
+        if stop.is_set():
+            raise KeyboardInterrupt
+        stop.set()
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, on_signal)
+    with shown_progress(stop.is_set) as progress:
+        result = JOBS[command](**options, progress=progress)
+    print(result.model_dump_json(ensure_ascii=True) if as_json else describe(result, Path(options.get("project", ""))))
+
+
+def _serve(options: dict[str, Any], as_json: bool) -> None:
+    from roomreel.server.main import serve
+
+    def announce(file: Path, endpoint: str) -> None:
+        facts = {"connection_file": str(file), "endpoint": endpoint}
+        print(json.dumps(facts) if as_json else f"Serving on {endpoint}. Clients connect through {file}", flush=True)
+
+    serve(options.get("connection_file"), options.get("parent_pid"), announce)
+
+
+def _fail(message: str, status: int, as_json: bool) -> int:
+    print(f"roomreel: {message}", file=sys.stderr)
+    if as_json:
+        print(json.dumps({"error": message}))
+    return status

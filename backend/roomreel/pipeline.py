@@ -1,0 +1,215 @@
+"""The jobs: which stages run, in what order. This is the Python API; the command line and the server call it too.
+
+Each job skips the work that is up to date, raises `RoomreelError` for a fault that the user can mend, and raises
+`Cancelled` when its `progress` asks it to stop. Paths in results are relative to the project.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field, InstanceOf, NonNegativeInt
+
+from roomreel.core.arrays import Pixels
+from roomreel.core.cameras import Camera
+from roomreel.core.errors import RoomreelError
+from roomreel.core.jobs import checked
+from roomreel.core.limits import FilmSize, Fps, FrameSize, Name, Seconds, Side
+from roomreel.core.progress import SILENT, Progress
+from roomreel.core.project import Project
+from roomreel.edit.stage import FilmSummary, build_timeline, encode_film
+from roomreel.edit.timeline import Timeline
+from roomreel.paths.camera_path import CameraPath
+from roomreel.paths.stage import PathSummary, fill_keyframes, plan_path
+from roomreel.presets import PRESETS, PresetName
+from roomreel.scene import stage as scene_stage
+from roomreel.scene.model import Scene
+from roomreel.scene.stage import SceneSummary
+from roomreel.splats.device import Device, check_device
+from roomreel.splats.frames import frame_file, load_renderer, render_frames
+from roomreel.splats.stage import SplatSummary, train_splats
+
+SAMPLE_PHOTOS = Path(__file__).parent / "sample" / "photos"
+
+Location = Path | Annotated[str, Field(min_length=1)]
+Method = Literal["spline"]
+
+
+class RenderSummary(BaseModel):
+    folder: str
+    files: list[str]
+    rendered: int
+    reused: int
+
+
+class TourSummary(FilmSummary):
+    scene: SceneSummary
+    splats: SplatSummary
+    path: PathSummary
+
+
+@checked
+def reconstruct(
+    source: Location, project: Location, *, preset: PresetName = "standard", progress: Progress = SILENT
+) -> SceneSummary:
+    """Place the photos of `source`, and write `photos/` and `scene/`. Creates the project."""
+    return scene_stage.reconstruct(
+        Path(source), Path(project), photo_size=PRESETS[preset].photo_size, progress=progress
+    )
+
+
+@checked
+def splat(
+    project: Location,
+    *,
+    preset: PresetName = "standard",
+    seconds: Seconds | None = None,
+    width: Side | None = None,
+    holdout: Annotated[int, Field(ge=2)] | None = None,
+    device: Device = "auto",
+    progress: Progress = SILENT,
+) -> SplatSummary:
+    """Train `splats/scene.ply` for `seconds`, on photos whose longer side is at most `width`.
+
+    `holdout` leaves out every K-th photo in name order, starting with the first, and scores the splats on those.
+    """
+    opened, effort = Project.open(Path(project)), PRESETS[preset].effort
+    effort = replace(effort, steps=None, seconds=seconds) if seconds else effort
+    with opened.exclusive():
+        return train_splats(
+            opened, replace(effort, longest_side=width or effort.longest_side), holdout, device, progress
+        )
+
+
+@checked
+def path(
+    project: Location,
+    *,
+    method: Method = "spline",
+    photos: list[str] | None = None,
+    seconds: Seconds | None = None,
+    fps: Fps = 30.0,
+    size: FrameSize = (1920, 1080),
+    name: Name = "tour",
+    progress: Progress = SILENT,
+) -> PathSummary:
+    """Write `paths/NAME.json`: through `photos` in the order given, or else along the photographer's walk."""
+    return plan_path(Project.open(Path(project)), name, photos, seconds, fps, size, progress)
+
+
+@checked
+def keyframes(
+    source: Location, output: Location, *, method: Method = "spline", fps: Fps = 30.0, progress: Progress = SILENT
+) -> PathSummary:
+    """Fill in the poses between those of the pose text file `source`, keeping their times."""
+    return fill_keyframes(Path(source), Path(output), fps)
+
+
+@checked
+def render(
+    project: Location,
+    *,
+    name: Name = "tour",
+    size: FrameSize | None = None,
+    frames: tuple[NonNegativeInt, NonNegativeInt | None] | None = None,
+    device: Device = "auto",
+    progress: Progress = SILENT,
+) -> RenderSummary:
+    """Render `paths/NAME.json` into `shots/NAME/`. `frames` is the first, from 0, and the one after the last."""
+    opened, cameras = Project.open(Path(project)), read_path(project, name).cameras(size)
+    wanted, folder = range(len(cameras))[slice(*frames or (0, None))], opened.shot(name)
+    if not wanted:
+        raise RoomreelError(f"{opened.path(name)} has no frame in that range. Choose within 0:{len(cameras)}.")
+    with opened.exclusive():
+        count = render_frames(opened.require(opened.splats, "splat"), cameras, wanted, folder, device, progress)
+    files = [frame_file(folder, frame).name for frame in wanted]
+    return RenderSummary(folder=opened.relative(folder), files=files, rendered=count, reused=len(wanted) - count)
+
+
+@checked
+def edit(project: Location, *, name: Name = "tour", progress: Progress = SILENT) -> Timeline:
+    """Write `tour.json` from the shots of the path `name`."""
+    opened = Project.open(Path(project))
+    with opened.exclusive():
+        return build_timeline(opened, name, progress)
+
+
+@checked
+def encode(project: Location, *, device: Device = "auto", progress: Progress = SILENT) -> FilmSummary:
+    """Make `tour.mp4` from `tour.json`, rendering the frames that it lacks."""
+    opened = Project.open(Path(project))
+    opened.require(opened.timeline, "edit")
+    with opened.exclusive():
+        return encode_film(opened, device, progress)
+
+
+@checked
+def tour(
+    source: Location,
+    project: Location,
+    *,
+    preset: PresetName = "standard",
+    size: FilmSize | None = None,
+    device: Device = "auto",
+    progress: Progress = SILENT,
+) -> TourSummary:
+    """Every stage, from photos to `tour.mp4`."""
+    check_device(device)
+    scene = reconstruct(source, project, preset=preset, progress=progress)
+    with Project.open(Path(project)).exclusive():
+        splats = splat(project, preset=preset, device=device, progress=progress)
+        planned = path(project, size=size or PRESETS[preset].film_size, progress=progress)
+        edit(project, progress=progress)
+        film = encode(project, device=device, progress=progress)
+    return TourSummary(**film.model_dump(), scene=scene, splats=splats, path=planned)
+
+
+@checked
+def demo(
+    project: Location = "demo",
+    *,
+    preset: PresetName = "draft",
+    size: FilmSize | None = None,
+    device: Device = "auto",
+    progress: Progress = SILENT,
+) -> TourSummary:
+    """`tour` on the embedded sample, a synthetic home."""
+    return tour(SAMPLE_PHOTOS, project, preset=preset, size=size, device=device, progress=progress)
+
+
+JOBS: dict[str, Callable[..., BaseModel]] = {
+    job.__name__: job for job in (reconstruct, splat, path, keyframes, render, edit, encode, tour, demo)
+}
+
+
+@checked
+def read_scene(project: Location) -> Scene:
+    return Scene.from_project(Project.open(Path(project)))
+
+
+@checked
+def read_path(project: Location, name: Name = "tour") -> CameraPath:
+    opened = Project.open(Path(project))
+    return CameraPath.from_file(opened.require(opened.path(name), "path"))
+
+
+@checked
+def write_path(project: Location, name: Name, camera_path: InstanceOf[CameraPath]) -> None:
+    """Save a path of the caller's own as `paths/NAME.json`, replacing any of that name."""
+    camera_path.write(Project.open(Path(project)).path(name))
+
+
+@checked
+def preview(project: Location, camera: InstanceOf[Camera], *, device: Device = "auto") -> Pixels:
+    """Render one picture. The splats stay loaded until their file changes. Call this from one thread at a time."""
+    opened = Project.open(Path(project))
+    (valid,) = CameraPath(1, camera.size, camera.world_from_camera[None], camera.lens[None]).cameras()
+    status = opened.require(opened.splats, "splat").stat()
+    return _renderer(opened.splats, (status.st_mtime_ns, status.st_size), device)(valid)
+
+
+@lru_cache(maxsize=1)
+def _renderer(file: Path, version: tuple[int, int], device: Device) -> Callable[[Camera], Pixels]:
+    return load_renderer(file, device, SILENT)

@@ -1,0 +1,102 @@
+"""The installed command, in a process of its own."""
+
+import json
+import shutil
+import signal
+import subprocess
+import sys
+
+import av
+import cv2
+import pytest
+
+from roomreel import pipeline
+from roomreel.core.images import read_image
+
+COMMAND = [sys.executable, "-m", "roomreel"]
+PHOTOS = sorted(pipeline.SAMPLE_PHOTOS.glob("*.jpg"))
+SHORT_DRAFT = """
+import dataclasses, sys
+from roomreel.cli.main import main
+from roomreel.presets import PRESETS
+effort = dataclasses.replace(PRESETS["draft"].effort, steps=1000, longest_side=320, splats=20_000)
+PRESETS["draft"] = dataclasses.replace(PRESETS["draft"], effort=effort)
+sys.exit(main())
+"""
+
+
+def run(*arguments, cwd=None):
+    return subprocess.run([*COMMAND, *arguments], capture_output=True, text=True, cwd=cwd)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "named"),
+    [
+        ("tour missing -o p", "missing"),
+        ("tour empty -o p", "empty"),
+        ("tour one -o p", "one"),
+        ("tour one -o p --size 641x360", "640x360"),
+        ("tour one -o p --size big", "WIDTHxHEIGHT"),
+        ("splat empty", "project.json"),
+        ("splat empty --seconds -1", "seconds"),
+        ("path --keyframes nope.txt -o p", "nope.txt"),
+        ("path --keyframes nope.txt", "-o"),
+        ("path --keyframes nope.txt -o p --seconds 3", "--seconds"),
+    ],
+)
+def test_a_mistake_gives_one_line_and_status_2(tmp_path, arguments, named):
+    for folder in ("empty", "one"):
+        (tmp_path / folder).mkdir()
+    shutil.copy(PHOTOS[0], tmp_path / "one")
+    result = run(*arguments.split(), cwd=tmp_path)
+    assert (result.returncode, result.stdout) == (2, "")
+    assert len(result.stderr.splitlines()) == 1
+    assert named in result.stderr
+    assert not (tmp_path / "p").exists()
+
+
+def test_each_stage_prints_one_json_result(project):
+    assert "roomreel path" in json.loads(run("render", project, "--json").stdout)["error"]
+    assert json.loads(run("path", project, "--method", "spline", "--seconds", "1", "--json").stdout)["frames"] == 30
+    rendering = run("render", project, "--frames", "28:", "--size", "64x48", "--json")
+    assert json.loads(rendering.stdout)["files"] == ["00028.png", "00029.png"]
+    assert "Rendering frames: 100%" in rendering.stderr
+
+
+def test_help_loads_no_heavy_library():
+    imports = subprocess.run([sys.executable, "-X", "importtime", *COMMAND[1:], "--help"], capture_output=True)
+    assert b"tour" in imports.stdout
+    assert b"numpy" not in imports.stderr
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
+def test_photos_become_a_film_through_ctrl_c_at_every_stage(tmp_path):
+    (source := tmp_path / "Séjour (2)").mkdir()
+    for photo in PHOTOS[:10]:
+        shutil.copy(photo, source)
+    project = tmp_path / "project"
+    command = [sys.executable, "-c", SHORT_DRAFT, "tour", source, "-o", project, "--preset=draft", "--size=320x180"]
+    for moment in ("%", "Training splats: 40%", "Rendering frames: 40%", "Encoding the film: 20%"):
+        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as job:
+            said = ""
+            while moment not in said:
+                line = job.stderr.readline()
+                assert line, said
+                said += line
+            job.send_signal(signal.SIGINT)
+            rest = job.stderr.read()
+        assert job.returncode == 130
+        assert "again to resume" in rest
+        assert "Traceback" not in rest
+        assert not (project / "tour.mp4").exists()
+        if "Rendering" in moment:
+            assert "Resuming training at step" in said
+            assert "Training splats: 0%" not in said
+    last = subprocess.run([*command, "--json"], capture_output=True, text=True, check=True)
+    assert "Rendering" not in last.stderr
+    summary = json.loads(last.stdout)
+    assert (summary["scene"]["placed"], summary["splats"]["steps"]) == (10, 1000)
+    with av.open(project / "tour.mp4") as film:
+        assert sum(1 for _ in film.decode(video=0)) == summary["frames"] > 100
+    view = pipeline.read_scene(project).views[4]
+    assert cv2.PSNR(pipeline.preview(project, view.camera.resized((320, 180))), read_image(view.file, (320, 180))) > 24
