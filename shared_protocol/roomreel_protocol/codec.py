@@ -15,6 +15,7 @@ from roomreel_protocol.messages import TYPES, VERSION, Array, Layout, Message
 Buffer = bytes | memoryview
 
 _ARRAY_EXTENSION = 1
+_DEEPEST = 16
 _DTYPES = ("<f4", "<f8", "|u1")
 # A file name that is not valid UTF-8 reaches Python with surrogates in it, and must come back as the same bytes.
 _TEXT_ERRORS = "surrogateescape"
@@ -77,14 +78,23 @@ def _read(kind: Any, value: Any, where: str) -> Any:
         return [_read(arguments[0], item, where) for item in value]
     if origin is tuple and isinstance(value, list) and len(value) == len(arguments):
         return tuple(_read(part, item, where) for part, item in zip(arguments, value, strict=True))
-    if origin is dict and isinstance(value, dict):
-        return {_read(arguments[0], key, where): item for key, item in value.items()}
+    if origin is dict and isinstance(value, dict) and _is_json(value, _DEEPEST):
+        return value
     if isinstance(kind, type) and dataclasses.is_dataclass(kind) and isinstance(value, dict):
         fields = {field.name: field.type for field in dataclasses.fields(kind)}
         return kind(**{name: _read(fields[name], item, f"{where}.{name}") for name, item in value.items()})
     if type(value) is kind or (kind is float and type(value) is int):
         return kind(value)
     raise ValueError(f"{where} has the wrong type or shape")
+
+
+def _is_json(value: object, depth: int) -> bool:
+    """Arguments and summaries hold only what is sure to reach a worker, and to be encoded again."""
+    if isinstance(value, dict):
+        return all(isinstance(key, str) for key in value) and _is_json(list(value.values()), depth)
+    if isinstance(value, list):
+        return depth > 0 and all(_is_json(item, depth - 1) for item in value)
+    return value is None or isinstance(value, str | int | float)
 
 
 def _fits(value: object, layout: Layout) -> bool:

@@ -1,6 +1,7 @@
 """The codec returns what went in, and refuses anything else with a reason."""
 
 import dataclasses
+import json
 from pathlib import Path
 from types import UnionType
 from typing import Annotated, Literal, get_args, get_origin
@@ -90,6 +91,8 @@ def test_arguments_may_be_paths_and_numpy_numbers():
         ([header("Cancel", {})], "job_id"),
         ([header("Cancel", {"job_id": 3})], "Cancel.job_id has the wrong type"),
         ([header("Cancel", {"job_id": "a", "force": True})], "'force'"),
+        ([header("Submit", {"job": "a", "arguments": {"at": msgpack.Timestamp(1)}})], "Submit.arguments"),
+        ([header("Submit", {"job": "a", "arguments": {"a": json.loads("[" * 99 + "]" * 99)}})], "Submit.arguments"),
         ([header("Error", {"kind": "other", "message": ""})], "Error.kind"),
         ([header("Frame", {"pixels": array(1, "|u1", [2, 2])}), bytes(4)], "Frame.pixels has the wrong type or shape"),
         ([header("Frame", {"pixels": array(1, "|u1", [10**9, 10**9, 3])}), bytes(3)], "Not a Roomreel message"),
