@@ -12,10 +12,9 @@ from roomreel_protocol.messages import Array, CameraPath
 
 from . import axes, compat, home, tasks
 from .errors import TourError
-from .filepaths import OURS
 from .tour import Tour
 
-CUT_MARKER = "Cut"
+CUT_MARKER = "Tour Cut"
 """A new shot starts at each timeline marker of this name."""
 
 _SLICE_SECONDS = 0.025
@@ -85,7 +84,8 @@ def _sample(tour: Tour, frame: int) -> tuple[str, Array, axes.Lens]:
     if camera.data.type != "PERSP":
         raise TourError(f"'{camera.name}' is not a perspective camera. Set its type to Perspective.")
     lens = axes.Lens(*(getattr(camera.data, field.name) for field in fields(axes.Lens)))
-    return camera.name, axes.pose_from_matrix(np.array(camera.matrix_world), np.array(root.matrix_world)), lens
+    pose = axes.pose_from_matrix(np.array(camera.matrix_world, float), np.array(root.matrix_world, float))
+    return camera.name, pose, lens
 
 
 def _key(owner: ID, name: str, frames: Array, values: Array) -> None:
@@ -102,7 +102,7 @@ def _key(owner: ID, name: str, frames: Array, values: Array) -> None:
 
 def _mark_cuts(tour: Tour, cuts: list[int]) -> None:
     markers = tour.scene.timeline_markers
-    for marker in [marker for marker in markers if marker.name == CUT_MARKER and OURS in marker]:
+    for marker in [marker for marker in markers if marker.name == CUT_MARKER]:
         markers.remove(marker)
     for frame in cuts:
-        markers.new(CUT_MARKER, frame=frame)[OURS] = True
+        markers.new(CUT_MARKER, frame=frame)

@@ -4,7 +4,6 @@ from typing import Any
 
 import bpy
 from bpy.types import ID, Context, Material, Scene
-from bpy_extras import anim_utils
 
 VERSION: tuple[int, int, int] = bpy.app.version
 
@@ -38,8 +37,8 @@ def new_cross(scene: Scene, name: str, channel: int, first: Strip, second: Strip
 def fcurves(owner: ID) -> Any:
     """The F-curves of an animated data-block."""
     animation = owner.animation_data
-    if VERSION >= (5, 0):
-        return anim_utils.action_get_channelbag_for_slot(animation.action, animation.action_slot).fcurves
+    if VERSION >= (4, 4):
+        return animation.action.layers[0].strips[0].channelbag(animation.action_slot).fcurves
     return animation.action.fcurves
 
 

@@ -9,7 +9,7 @@ import bpy
 from . import compat
 from .tour import absolute
 
-OURS = "roomreel"
+OURS = "roomreel_id"
 """The custom property that marks what the add-on made."""
 
 _saving: list[tuple[Any, str, Path]] = []

@@ -47,9 +47,7 @@ async def _render_in_window(scene_name: str, frames: range) -> None:
 
     bpy.app.handlers.render_write.append(on_write)
     try:
-        with bpy.context.temp_override(window=bpy.context.window_manager.windows[0]):
-            if "CANCELLED" in bpy.ops.render.render("INVOKE_DEFAULT", animation=True, scene=scene_name):
-                raise TourError("Blender is already rendering. Wait for it, then render the film.")
+        _start_render_job(scene_name)
         await tasks.pause()
         while bpy.app.is_job_running("RENDER"):
             tasks.report("Encoding the film (Esc stops it)", len(written) / len(frames))
@@ -60,3 +58,15 @@ async def _render_in_window(scene_name: str, frames: range) -> None:
         raise TourError("Blender wrote no frame of the film. Its Info editor says why.")
     if written[-1] + bpy.data.scenes[scene_name].frame_step <= frames[-1]:
         raise Cancelled(f"The render stopped at frame {written[-1]}, so the film is incomplete.")
+
+
+def _start_render_job(scene_name: str) -> None:
+    # The window that Blender would open shows the render of the current scene, not the film's, so it stays empty.
+    view = bpy.context.preferences.view
+    display, view.render_display_type = view.render_display_type, "NONE"
+    try:
+        with bpy.context.temp_override(window=bpy.context.window_manager.windows[0]):
+            if "CANCELLED" in bpy.ops.render.render("INVOKE_DEFAULT", animation=True, scene=scene_name):
+                raise TourError("Blender is already rendering. Wait for it, then render the film.")
+    finally:
+        view.render_display_type = display

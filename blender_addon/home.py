@@ -57,7 +57,6 @@ def add_child(root: Object, name: str, data: ID, collection: Collection | None =
 def set_lens(camera: Object, lens: axes.Lens) -> None:
     for name, value in asdict(lens).items():
         setattr(camera.data, name, value)
-    camera.data.clip_start = 0.02
 
 
 def is_photo(camera: Object | None) -> bool:
@@ -100,7 +99,7 @@ def _place_photo(tour: Tour, camera: Object, view: m.View) -> None:
     camera[OURS], camera["photo_size"], camera["photo_pixel_aspect"] = _PHOTO + view.name, size, aspect
     camera.matrix_basis = Matrix(axes.matrix_from_pose(view.camera.world_from_camera).tolist())
     set_lens(camera, axes.Lens.from_pinhole(pinhole, size))
-    camera.data.display_size = 0.15
+    camera.data.display_size = 0.1
     camera.data.show_background_images = True
 
     backgrounds = camera.data.background_images

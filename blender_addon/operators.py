@@ -37,7 +37,8 @@ def _step_operator(step: api.Step) -> type[Operator]:
 
         @classmethod
         def poll(cls, context: Context) -> bool:
-            cls.poll_message_set("Wait for the running step, or cancel it")
+            if tasks.busy():
+                cls.poll_message_set("Wait for the running step, or cancel it")
             return not tasks.busy()
 
         def run(self, context: Context) -> None:
@@ -92,6 +93,7 @@ class ShowFilm(_Operator):
     bl_idname = "roomreel.show_film"
     bl_label = "Edit Film"
     bl_description = "Show the film in a sequencer, in place of this editor"
+    bl_options: ClassVar[set[str]] = {"UNDO"}
 
     def run(self, context: Context) -> None:
         area = context.area
@@ -105,6 +107,7 @@ class ShowHome(_Operator):
     bl_idname = "roomreel.show_home"
     bl_label = "Back to the Home"
     bl_description = "Show the home in a 3D viewport, in place of this editor"
+    bl_options: ClassVar[set[str]] = {"UNDO"}
 
     def run(self, context: Context) -> None:
         context.window.scene = Tour.from_scene(context.scene).scene

@@ -32,7 +32,7 @@ class ROOMREEL_PT_tour(_Panel):
     def contents(self, context: Context, layout: UILayout, tour: Tour) -> None:
         for name in ("source", "project", "preset"):
             layout.prop(tour.settings, name)
-        row = _row(layout, enabled=bool(tour.settings.source and tour.settings.project))
+        row = layout.row()
         row.scale_y = 1.5
         row.operator("roomreel.make_tour", icon="PLAY")
         _status(context, layout)
@@ -42,7 +42,7 @@ class ROOMREEL_PT_capture(_Panel):
     bl_label = "Capture"
 
     def contents(self, context: Context, layout: UILayout, tour: Tour) -> None:
-        row = _row(layout, enabled=bool(tour.settings.project))
+        row = layout.row(align=True)
         row.operator("roomreel.reconstruct", icon="OUTLINER_DATA_POINTCLOUD")
         row.operator("roomreel.import_project", text="", icon="IMPORT")
         layout.prop(tour.settings, "training_seconds")
@@ -70,7 +70,7 @@ class ROOMREEL_PT_deliver(_Panel):
         layout.label(text=f"{width} x {height}, {tour.fps:.4g} fps, {len(tour.frames)} frames")
         row = layout.row(align=True)
         _row(row, enabled=tour.has(tour.settings.root)).operator("roomreel.render_shots", icon="RENDERLAYERS")
-        _row(row, enabled=bool(tour.settings.project)).operator("roomreel.load_edit", text="", icon="IMPORT")
+        row.operator("roomreel.load_edit", text="", icon="IMPORT")
         if tour.settings.film:
             layout.operator("roomreel.show_film", icon="SEQUENCE")
             _film_output(layout, tour)

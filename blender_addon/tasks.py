@@ -105,7 +105,7 @@ def report(doing: str, fraction: float | None = None) -> None:
 
 def note(text: str) -> None:
     print(f"Roomreel: {text}", flush=True)
-    if latest:
+    if latest and text not in latest.notes:
         latest.notes.append(text)
 
 

@@ -1,5 +1,6 @@
 """One scene's tour: the way to its settings, project folder, root and output format."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -15,7 +16,8 @@ from .properties import Settings
 
 def absolute(path: str) -> Path:
     """A path from a Blender property, where `//` stands for the folder of the .blend file."""
-    return Path(bpy.path.abspath(path)).expanduser().resolve()
+    # Links are not resolved, because Blender takes `..` by the letter.
+    return Path(os.path.normpath(Path(bpy.path.abspath(path)).expanduser().absolute()))
 
 
 @dataclass(frozen=True)
