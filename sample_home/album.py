@@ -6,7 +6,7 @@ from PIL import ExifTags, Image
 
 from sample_home.lens import FOCAL_35MM
 
-_QUALITY = 85  # the most that keeps the embedded sample under 7 MB
+_QUALITY = 82  # the most that keeps the embedded sample under 7 MB
 
 
 def photo_name(index: int) -> str:
