@@ -35,8 +35,8 @@ def choose_rasteriser(device: Device, progress: Progress) -> Rasteriser:
 @cache
 def cuda_obstacle() -> str | None:
     """Why gsplat cannot run, or None if it has just drawn a splat."""
-    if not (find_spec("gsplat") and find_spec("torch")):
-        return "the cuda extra (gsplat and torch) is not installed"
+    if not find_spec("gsplat"):
+        return "gsplat, the cuda extra, is not installed"
     try:
         import torch
 

@@ -36,4 +36,6 @@ def refine(table: Array, target: int, fade: float, rasteriser: Rasteriser) -> Ar
     table = rasteriser.select(table, sources)
     table[0, :, :BLOCK] = rasteriser.upload(blocks)
     table[2, :, PULL] = 0
+    # With no moments and no bias correction, Adam's first steps are long: children find their places quickly.
+    table[1:, rasteriser.upload(halves.ravel())] = 0
     return table

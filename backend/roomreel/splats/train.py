@@ -97,7 +97,7 @@ class Trainer:
 
         if state.step % _REFINE_EVERY == 0 and done < _REFINED_AT:
             target = int(effort.splats * np.interp(done, [0, _GROWN_AT], [0.2, 1]))
-            state.table = refine(state.table, target, 0.01, rasteriser)
+            state.table = refine(state.table, target, 0.004, rasteriser)
             width = layout.row_width(min(effort.degree, int(done / 0.2)))
             if width > rows.shape[1]:
                 wider = np.pad(rasteriser.download(state.table), [(0, 0), (0, 0), (0, width - rows.shape[1])])
@@ -117,11 +117,11 @@ class Trainer:
 
     def _rates(self, width: int, done: float) -> Floats:
         rates = np.zeros(width)
-        rates[layout.LOG_SCALE] = 5e-3
-        rates[layout.WXYZ] = 1e-3
-        rates[layout.LOGIT_OPACITY] = 2.5e-2
-        rates[layout.BASE_COLOUR] = 5e-3
+        rates[layout.LOG_SCALE] = 1.5e-2
+        rates[layout.WXYZ] = 4e-3
+        rates[layout.LOGIT_OPACITY] = 4e-2
+        rates[layout.BASE_COLOUR] = 8e-3
         rates[layout.sh_columns(layout.degree_of(width))] = 2.5e-4
         rates *= np.interp(done, [0.7, 1], [1, 0.2])
-        rates[layout.MEAN] = self._depth * 2e-4 * 0.02**done
+        rates[layout.MEAN] = self._depth * 4e-4 * 0.02**done
         return rates
