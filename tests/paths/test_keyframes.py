@@ -9,7 +9,7 @@ CLEAN = "1700000000.5 0 0 1.5 0 0 0 1\n1700000001.5 2 0 1.5 0 0 0.7071068 0.7071
 
 def fill(folder, text):
     (folder / "in.txt").write_bytes(text.encode())
-    pipeline.keyframes(folder / "in.txt", folder / "out.txt", fps=2)
+    pipeline.keyframes(folder / "in.txt", folder / "out.txt", fps=2, method="spline")
     return np.loadtxt(folder / "out.txt")
 
 

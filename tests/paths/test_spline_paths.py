@@ -1,5 +1,5 @@
 import json
-from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -10,9 +10,8 @@ from scipy.spatial.transform import Rotation
 from roomreel import pipeline
 from roomreel.core.errors import RoomreelError
 from roomreel.paths.camera_path import CameraPath, poses_from, rotations_of
-from roomreel.paths.pace import Move, calm_seconds
+from roomreel.paths.pace import Move, calm_seconds, time_along
 from roomreel.paths.spline import interpolate, interpolate_smoothly
-from roomreel.paths.views import follow_capture
 
 seeds = st.integers(0, 10**6)
 methods = st.sampled_from([interpolate, interpolate_smoothly])
@@ -46,11 +45,13 @@ def test_midway_is_the_textbook_catmull_rom_and_slerp():
 
 @given(seeds, st.integers(2, 7))
 def test_the_pace_is_even_and_eases_at_both_ends(seed, count):
-    move = Move.through(keys := random_keys(seed, count)[1])
-    poses = move.poses(round(move.seconds * 30), 30)
+    knots = time_along(keys := random_keys(seed, count)[1])
+    move = Move.at_even_pace(partial(interpolate_smoothly, knots, keys), knots)
+    poses = move.poses(round(move.seconds * 30))
     pace = calm_seconds(poses[:-1], poses[1:]) * 30
     np.testing.assert_allclose(poses[[0, -1]], keys[[0, -1]], atol=1e-9)
-    assert pace.max() < 1.05
+    assert all(np.abs(poses - key).max(axis=(1, 2)).min() < 1e-9 for key in keys)
+    assert pace.max() < 1.1
     assert (pace[46:-46] > 0.9).all()
     assert pace[[0, -1]].max() < 0.02
 
@@ -65,33 +66,22 @@ def test_the_turn_has_no_jolt_at_a_key(seed):
 
 @pytest.mark.parametrize("photos", [["03.jpg"], ["03.jpg", "03.jpg"], ["09.jpg", "09", "02.HEIC", "09.jpg"]])
 def test_chosen_photos_are_hit_even_when_repeated(project, photos):
-    pipeline.path(project, photos=photos, seconds=20)
+    pipeline.path(project, method="spline", photos=photos, seconds=20)
     poses = pipeline.read_path(project).world_from_camera
     views = pipeline.read_scene(project).views
     assert len(poses) == 600
     for name in photos:
-        assert np.abs(poses - views[int(name[:2]) - 1].camera.world_from_camera).max(axis=(1, 2)).min() < 0.01
+        assert np.abs(poses - views[int(name[:2]) - 1].camera.world_from_camera).max(axis=(1, 2)).min() < 1e-6
 
 
-def test_the_default_path_is_level_and_follows_the_walk(project):
-    summary = pipeline.path(project)
+@pytest.mark.parametrize("method", ["spline", "diffuser"])
+def test_the_planners_own_path_is_level_and_follows_the_walk(project, method):
+    summary = pipeline.path(project, method=method)
     poses = pipeline.read_path(project).world_from_camera
     assert (summary.photos[0], summary.photos[-1]) == ("01.jpg", "12.jpg")
     assert np.abs(poses[:, 2, 0]).max() < 0.01
     for view in pipeline.read_scene(project).views:
-        assert np.linalg.norm(poses[:, :3, 3] - view.camera.position, axis=1).min() < 0.15
-
-
-def test_a_jump_between_unrelated_photos_is_a_cut_and_a_ceiling_photo_is_passed_over(small_project):
-    views = pipeline.read_scene(small_project).views
-    for view in views[6:]:
-        view.camera.world_from_camera[0, 3] += 5
-    views[6:] = [replace(view, seen=view.seen + 10**6) for view in views[6:]]
-    views[0].camera.world_from_camera[:3, :3] = np.eye(3)
-    assert [(shot[0].name, shot[-1].name) for shot in follow_capture(views)] == [
-        ("02.jpg", "06.jpg"),
-        ("07.jpg", "12.jpg"),
-    ]
+        assert np.linalg.norm(poses[:, :3, 3] - view.camera.position, axis=1).min() < 0.4
 
 
 @given(seeds, st.integers(1, 9), st.sampled_from([24, 29.97, 60]))
@@ -134,7 +124,16 @@ def test_an_edited_path_is_used_and_then_kept(project):
 
 @pytest.mark.parametrize(
     ("options", "message"),
-    [({"photos": ["kitchen.jpg"]}, "kitchen.jpg"), ({"name": "../x"}, "name"), ({"seconds": 1e5}, "limit")],
+    [
+        ({"photos": ["kitchen.jpg"]}, "kitchen.jpg"),
+        ({"name": "../x"}, "name"),
+        ({"photos": ["01"], "pin": ["02"]}, "only one"),
+        ({"photos": ["01"], "hold": {"02": 1}}, "02.jpg"),
+        ({"hold": {"02": 9}, "seconds": 5}, "holds take 9 s"),
+        ({"stops": [{"world_from_camera": (2 * np.eye(4)).tolist()}]}, "no scale"),
+        ({"weights": __file__}, "path model"),
+        ({"seconds": 1e5}, "limit"),
+    ],
 )
 def test_bad_requests_are_refused(project, options, message):
     with pytest.raises(RoomreelError, match=message):

@@ -2,6 +2,7 @@
 
 import re
 from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError
+from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NoReturn
@@ -24,6 +25,19 @@ def _frames(text: str) -> tuple[int, int | None]:
     return int(match[1] or 0), int(match[2]) if match[2] else None
 
 
+def _hold(text: str) -> tuple[str, float]:
+    if not (match := re.fullmatch(r"(.+)=(\d+\.?\d*)", text)):
+        raise ArgumentTypeError(f"'{text}' is not NAME=SECONDS, such as kitchen.jpg=2.5")
+    return match[1], float(match[2])
+
+
+_WALKS = "pose text or RealEstate10K files, COLMAP models, projects, HouseTour scenes, or folders of these"
+_PATH_JOBS = {
+    "keyframes": ("keyframes", "source", {"output", "method", "fps", "seed", "weights"}),
+    "import": ("import_path", "source", {"project", "name", "fps", "size"}),
+    "export": ("export_path", "output", {"project", "name"}),
+}
+"""For each option that makes `path` do another job: that job, the argument that it becomes, and the other options."""
 _OPTIONS: dict[str, dict[str, Any]] = {
     "source": {"metavar": "INPUT", "help": "a folder of photos"},
     "project": {"metavar": "PROJECT", "help": "the project folder"},
@@ -31,11 +45,32 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "--size": {"type": _size, "metavar": "WxH", "help": "the size of the frames"},
     "--device": {"choices": ["auto", "cpu", "cuda"], "help": "where splats are drawn (default: auto)"},
     "--name": {"help": "which path, as in paths/NAME.json (default: tour)"},
+    "model": {"choices": ["path"], "help": "path: the Residual Diffuser"},
+    "--weights": {"metavar": "FILE", "help": "a model from 'roomreel train path', in place of the shipped one"},
     "--json": {"action": "store_true", "help": "print one JSON result on stdout"},
 }
 
 
-def build_parser() -> ArgumentParser:
+def parse(argv: Sequence[str] | None) -> tuple[str, dict[str, Any], bool]:
+    """The job, its arguments, and whether to print JSON."""
+    parser = _parser()
+    options = {name: value for name, value in vars(parser.parse_args(argv)).items() if value is not None}
+    job, as_json = options.pop("command"), options.pop("json", False)
+    if "model" in options:
+        job = f"{job}_{options.pop('model')}"
+    if job == "path" and ("keyframes" in options) != ("output" in options):
+        parser.error("path takes --keyframes and -o together")
+    if "hold" in options:
+        options["hold"] = dict(options["hold"])
+    if way := next((way for way in _PATH_JOBS if way in options), None):
+        job, argument, allowed = _PATH_JOBS[way]
+        if extra := sorted(options.keys() - allowed - {way}):
+            parser.error(f"--{extra[0].replace('level', 'no-level')} does not go with --{way}")
+        options[argument] = options.pop(way)
+    return job, options, as_json
+
+
+def _parser() -> ArgumentParser:
     parser = _Parser(prog="roomreel", description="Turn photos of a home into a tour film.")
     parser.add_argument("--version", action="version", version=f"roomreel {version('roomreel')}")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
@@ -59,20 +94,42 @@ def build_parser() -> ArgumentParser:
     splat.add_argument("--width", type=int, metavar="PX", help="shrink the photos' longer side to this")
     splat.add_argument("--holdout", type=int, metavar="K", help="leave out every K-th photo, and score on those")
 
-    path = command("path", "plan a camera path, or fill in the poses between keyframes", "--size", "--name")
+    path = command(
+        "path", "plan a camera path, or fill in the poses between keyframes", "--size", "--name", "--weights"
+    )
     origin = path.add_mutually_exclusive_group(required=True)
     origin.add_argument("project", nargs="?", default=None, **_OPTIONS["project"])
-    origin.add_argument("--keyframes", dest="source", metavar="IN.txt", help="a pose text file, in place of a project")
+    origin.add_argument("--keyframes", metavar="IN.txt", help="a pose text file, in place of a project")
     path.add_argument("-o", "--output", metavar="OUT.txt", help="where --keyframes writes its poses")
-    path.add_argument("--method", choices=["spline"], help="how to move between views (default: spline)")
-    path.add_argument("--photos", nargs="+", metavar="NAME", help="go through these photos, in this order")
-    path.add_argument("--seconds", type=float, metavar="N", help="the length (default: whatever a calm pace takes)")
+    path.add_argument("--method", choices=["diffuser", "spline"], help="how to move between views (default: diffuser)")
+    path.add_argument("--seed", type=int, metavar="N", help="a variation, in place of the most likely motion")
+    path.add_argument("--photos", nargs="+", metavar="NAME", help="show just these photos, in this order")
+    path.add_argument("--pin", nargs="+", metavar="NAME", help="show these photos as well as the planner's choice")
+    path.add_argument("--hold", nargs="+", type=_hold, action="extend", metavar="NAME=SECONDS", help="rest on a photo")
+    path.add_argument("--order", choices=["keep", "route"], help="keep the views' order (default), or find a short way")
+    length = path.add_mutually_exclusive_group()
+    length.add_argument("--seconds", type=float, metavar="N", help="the length (default: whatever a calm pace takes)")
+    length.add_argument("--pace", type=float, metavar="X", help="times the calm pace")
+    path.add_argument("--no-level", dest="level", action="store_false", help="keep the photos' tilt and roll")
     path.add_argument("--fps", type=float, metavar="F", help="frames a second (default: 30)")
+    for way, purpose in (("--import", "take the path from"), ("--export", "write the existing path as")):
+        path.add_argument(way, metavar="FILE", help=f"{purpose} a nerfstudio .json or a pose text file")
 
     render = command("render", "render the frames along a path", "project", "--name", "--size", "--device")
     render.add_argument("--frames", type=_frames, metavar="A:B", help="only frames A up to but not including B")
     command("edit", "write tour.json from a path's shots", "project", "--name")
     command("encode", "make tour.mp4 from tour.json, rendering what is missing", "project", "--device")
+
+    train = command("train", "train a model of your own", "model")
+    train.add_argument("sources", nargs="*", default=[], metavar="WALKS", help=_WALKS)
+    train.add_argument("-o", "--output", required=True, metavar="FILE.safetensors", help="where to write the weights")
+    train.add_argument("--steps", type=int, metavar="N", help="default: 16000")
+    train.add_argument("--simulated", type=float, metavar="SHARE", help="of walks that are simulated (default: 0.8)")
+    train.add_argument("--seed", type=int, metavar="N", help="default: 0")
+    measure = command("eval", "measure a model beside the usual methods", "model", "--weights", "--device")
+    measure.add_argument("source", metavar="WALKS", help=_WALKS)
+    measure.add_argument("-o", "--output", metavar="DIR", help="for figures and plots (default: path-evaluation)")
+    measure.add_argument("--project", help="also compare what the paths see of this project's splats")
 
     serve = command("serve", "answer the Blender add-on and other clients on this machine")
     serve.add_argument("--connection-file", type=Path, metavar="FILE", help="where to write the address and keys")

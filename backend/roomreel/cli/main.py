@@ -8,21 +8,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from roomreel.cli.arguments import build_parser
+from roomreel.cli.arguments import parse
 from roomreel.core.errors import Cancelled, RoomreelError
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    parser = build_parser()
-    options = {name: value for name, value in vars(parser.parse_args(argv)).items() if value is not None}
-    command, as_json = options.pop("command"), options.pop("json", False)
-    if command == "path":
-        if ("source" in options) != ("output" in options):
-            parser.error("path takes --keyframes and -o together")
-        if "source" in options:
-            command = "keyframes"
-            if extra := sorted(options.keys() & {"photos", "seconds", "size", "name"}):
-                parser.error(f"--{extra[0]} needs a PROJECT, and does not go with --keyframes")
+    command, options, as_json = parse(argv)
     try:
         if command == "serve":
             _serve(options, as_json)

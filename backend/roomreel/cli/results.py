@@ -1,11 +1,13 @@
 """Puts a job's result into words."""
 
+from itertools import groupby
 from pathlib import Path
 
 from pydantic import BaseModel
 
 from roomreel.edit.stage import FilmSummary
 from roomreel.edit.timeline import Timeline
+from roomreel.paths.evaluation import Evaluation
 from roomreel.paths.stage import PathSummary
 from roomreel.pipeline import RenderSummary
 from roomreel.scene.stage import SceneSummary
@@ -27,4 +29,17 @@ def describe(result: BaseModel, project: Path) -> str:
             return f"Rendered {result.rendered} frames and reused {result.reused} in {project / result.folder}."
         case Timeline():
             return f"{project / 'tour.json'} has {len(result.shots)} shot(s) and {result.frames} frames."
-    raise TypeError(f"No words for {type(result).__name__}")
+        case Evaluation():
+            return _table(result)
+    return ", ".join(f"{name.replace('_', ' ')}: {value}" for name, value in result)
+
+
+def _table(result: Evaluation) -> str:
+    """A block for each spacing, with a column for each method."""
+    lines = []
+    for every, group in groupby(result.rows, key=lambda row: row.every):
+        rows = list(group)
+        lines.append(f"{f'Every {every}th known':18}" + "".join(f"{row.method:>15}" for row in rows))
+        lines += [f"  {name:16}" + "".join(f"{row.metrics[name]:15.4f}" for row in rows) for name in rows[0].metrics]
+    gain = f"The diffuser's mean squared error is {result.mse_reduction:.1f}% below Catmull-Rom's."
+    return "\n".join([*lines, gain, f"Wrote {', '.join(result.files)}."])

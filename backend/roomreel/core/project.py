@@ -109,6 +109,10 @@ class Project:
     def relative(self, path: Path) -> str:
         return path.relative_to(self.root).as_posix()
 
+    def owns(self, path: Path) -> bool:
+        """Whether writing to `path` could replace a file of the project's."""
+        return any(path.resolve().is_relative_to((self.root / name).resolve()) for name in (MANIFEST, *_OWN_NAMES))
+
     def require(self, path: Path, command: str) -> Path:
         """Return `path`, or tell the user which command makes it."""
         if not path.exists():

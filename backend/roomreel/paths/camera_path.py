@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import BaseModel, Field, ValidationError
 from scipy.spatial.transform import Rotation
 
-from roomreel.core.arrays import Floats, Size
+from roomreel.core.arrays import Bools, Floats, Size
 from roomreel.core.cameras import Camera
 from roomreel.core.errors import RoomreelError
 from roomreel.core.files import atomic, first_fault, read_document
@@ -26,6 +26,13 @@ def poses_from(positions: Floats, rotations: Rotation) -> Floats:
 
 def rotations_of(poses: Floats) -> Rotation:
     return Rotation.from_matrix(poses[:, :3, :3])
+
+
+def is_rigid(poses: Floats) -> Bools:
+    """Whether each pose is finite, with no scale, shear or mirroring."""
+    turns = np.nan_to_num(poses[:, :3, :3], posinf=0, neginf=0)
+    square = np.abs(turns @ turns.mT - np.eye(3)).max(axis=(1, 2)) < 1e-3
+    return np.asarray(square & (np.linalg.det(turns) > 0) & np.isfinite(poses).all(axis=(1, 2)))
 
 
 class _Sample(BaseModel, allow_inf_nan=False):
@@ -64,10 +71,8 @@ class CameraPath:
             _Format(fps=self.fps, size=self.size)
         except ValidationError as error:
             raise RoomreelError(f"A camera path has a wrong {first_fault(error)}.") from None
-        turns = np.nan_to_num(poses[:, :3, :3])
-        rigid = (np.abs(turns @ turns.mT - np.eye(3)).max(axis=(1, 2)) < 1e-3) & (np.linalg.det(turns) > 0)
-        finite = np.isfinite(poses).all(axis=(1, 2)) & np.isfinite(self.lens).all(axis=1)
-        if not (sound := rigid & finite & (self.lens[:, :2] > 0).all(axis=1)).all():
+        lens_sound = np.isfinite(self.lens).all(axis=1) & (self.lens[:, :2] > 0).all(axis=1)
+        if not (sound := is_rigid(poses) & lens_sound).all():
             raise RoomreelError(
                 f"The camera of frame {sound.argmin()} is not valid. It needs finite numbers, positive focal lengths, "
                 "and a pose with no scale, shear or mirroring."

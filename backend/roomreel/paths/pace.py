@@ -1,24 +1,30 @@
-"""Times a move through key poses so that it is even and calm."""
+"""Times a camera's moves so that they are even and calm, and lays them out as frames."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.integrate import cumulative_trapezoid
+from scipy.interpolate import CubicSpline
 
 from roomreel.core.arrays import Floats
+from roomreel.core.errors import RoomreelError
+from roomreel.core.limits import MOST_FRAMES
 from roomreel.paths.camera_path import rotations_of
-from roomreel.paths.spline import interpolate_smoothly
 
 SPEED = 0.65
 """Metres a second, when not turning."""
 TURN_RATE = np.radians(24)
 """Radians a second, when not moving."""
+JERK = 2.5
+"""Metres per second cubed, at the most."""
 _EASE = 1.5
 """Seconds to get up to pace, and to stop."""
-_SHORTEST = 3.0
-_SAMPLES = 64
-"""Per span between keys, to measure its length."""
+_STILL = 3.0
+"""Seconds of a shot that has only one view."""
+
+Curve = Callable[[Floats], Floats]
+"""From values of a parameter to poses (N, 4, 4)."""
 
 
 def calm_seconds(a: Floats, b: Floats) -> Floats:
@@ -28,41 +34,92 @@ def calm_seconds(a: Floats, b: Floats) -> Floats:
     return seconds
 
 
+def time_along(poses: Floats) -> Floats:
+    """Calm seconds from the first pose to each, going straight from one to the next."""
+    return np.append(0, calm_seconds(poses[:-1], poses[1:]).cumsum()) if len(poses) > 1 else np.zeros(1)
+
+
+@dataclass(frozen=True, eq=False)
+class Hold:
+    """The camera at rest. Fitting a tour to a length leaves holds as they are."""
+
+    pose: Floats
+    seconds: float = _STILL
+
+
 @dataclass(frozen=True, eq=False)
 class Move:
-    """One unbroken shot."""
+    """The camera's way from rest to rest."""
 
-    keys: Floats
-    knots: Floats
+    curve: Curve
     samples: Floats
-    """Values of the spline's parameter, closely spaced."""
+    """Values of the curve's parameter, closely spaced."""
     elapsed: Floats
     """Seconds to each of `samples` at full pace."""
+    pins: Floats
+    """Values of the parameter that must fall exactly on a frame."""
 
     @classmethod
-    def through(cls, keys: Floats) -> Self:
-        keys = np.concatenate([keys[:1], keys])  # So that even a single key has a span to measure.
-        spans = calm_seconds(keys[:-1], keys[1:])
-        moving = spans > 1e-4
-        if not moving.any():
-            return cls(keys[:2], np.arange(2.0), np.arange(2.0), np.array([0, 1e-9]))
-        keys, knots = keys[np.append(True, moving)], np.append(0, np.cumsum(spans[moving]))
-        samples = np.interp(np.linspace(0, len(keys) - 1, _SAMPLES * len(keys)), np.arange(len(keys)), knots)
-        dense = interpolate_smoothly(knots, keys, samples)
-        return cls(keys, knots, samples, np.append(0, np.cumsum(calm_seconds(dense[:-1], dense[1:]))))
+    def at_even_pace(cls, curve: Curve, knots: Floats) -> Self:
+        """Every knot is pinned."""
+        samples = np.interp(np.linspace(0, len(knots) - 1, 64 * len(knots)), np.arange(len(knots)), knots)
+        return cls(curve, samples, time_along(curve(samples)) + 1e-9 * samples, knots)
 
     @property
     def seconds(self) -> float:
         """The natural length."""
-        return max(float(self.elapsed[-1]) + _EASE, _SHORTEST)
+        return max(float(self.elapsed[-1]) + _EASE, 2 * _EASE)
 
-    def poses(self, frames: int, fps: float) -> Floats:
-        """(frames, 4, 4), from the first key to the last, easing in and out."""
-        if frames == 1:
-            return self.keys[:1]
-        times = np.arange(frames) / fps
-        from_end = np.minimum(times, times[::-1]) + 0.25 / fps
-        pace = np.sin(np.pi / 2 * np.minimum(from_end / min(_EASE, times[-1] / 2), 1)) ** 2
-        covered = cumulative_trapezoid(pace, initial=0)
-        at = np.interp(covered / covered[-1] * self.elapsed[-1], self.elapsed, self.samples)
-        return interpolate_smoothly(self.knots, self.keys, at)
+    def poses(self, frames: int) -> Floats:
+        """(frames, 4, 4). More frames than the natural length needs give the same motion, more slowly."""
+        fine = np.linspace(0, 1, 4096 + frames)
+        at_pins = np.interp(np.interp(self.pins, self.samples, self.elapsed), self._eased(fine), fine) * (frames - 1)
+        on, first = np.unique(np.round([0, frames - 1, *at_pins]).astype(int), return_index=True)
+        moments = np.arange(frames, dtype=float)
+        if len(on) > 2:  # Time bends by under half a frame, to bring each pin onto one.
+            moments += CubicSpline(on, np.append([0, frames - 1], at_pins)[first] - on, bc_type="clamped")(moments)
+        parameter = CubicSpline(self.elapsed, self.samples)(self._eased(moments / max(frames - 1, 1)))
+        parameter[on] = np.append(self.samples[[0, -1]], self.pins)[first]
+        return self.curve(parameter.clip(self.samples[0], self.samples[-1]))
+
+    def _eased(self, share: Floats) -> Floats:
+        """Seconds of full-pace travel done after `share` of the time, when pace rises and falls as a sine squared."""
+
+        def ramp(time: Floats) -> Floats:
+            rising = time.clip(0, _EASE)
+            return np.asarray(
+                rising / 2 - _EASE / (2 * np.pi) * np.sin(np.pi * rising / _EASE) + (time - _EASE).clip(0)
+            )
+
+        time, cruise = share * self.seconds, self.seconds - _EASE
+        return (ramp(time) - ramp(time - cruise)) / cruise * float(self.elapsed[-1])
+
+
+Shot = list[Move | Hold]
+
+
+def natural_seconds(shots: Sequence[Shot], pace: float) -> float:
+    return sum(piece.seconds / (1 if isinstance(piece, Hold) else pace) for shot in shots for piece in shot)
+
+
+def lay_out(shots: Sequence[Shot], seconds: float, fps: float) -> list[Floats]:
+    """Each shot's poses, one per frame, in `seconds` in all."""
+    pieces = [piece for shot in shots for piece in shot]
+    lengths, fixed = np.array([p.seconds for p in pieces]), np.array([isinstance(p, Hold) for p in pieces])
+    fixed &= not fixed.all()
+    if seconds <= (held := lengths[fixed].sum()):
+        raise RoomreelError(f"The holds take {held:g} s, which leaves none of {seconds:g} s to move in. Allow longer.")
+    lengths[~fixed] *= (seconds - held) / lengths[~fixed].sum()
+    ends = np.round(lengths.cumsum() / seconds * frame_count(seconds * fps)).astype(int)
+    counts = iter(np.maximum(np.diff(ends, prepend=0), 1))
+
+    def frames(piece: Move | Hold, count: int) -> Floats:
+        return np.tile(piece.pose, (count, 1, 1)) if isinstance(piece, Hold) else piece.poses(count)
+
+    return [np.concatenate([frames(piece, next(counts)) for piece in shot]) for shot in shots]
+
+
+def frame_count(frames: float) -> int:
+    if frames > MOST_FRAMES:
+        raise RoomreelError(f"The path would have {frames:.0f} frames; the limit is {MOST_FRAMES}. Shorten it.")
+    return max(round(frames), 1)
