@@ -55,6 +55,11 @@ def output_video(scene: Scene) -> None:
     scene.render.image_settings.file_format = "FFMPEG"
 
 
+def literal_output_path(path: str) -> str:
+    """From 4.5, braces in a render's path enclose variables unless they are doubled."""
+    return path.replace("{", "{{").replace("}", "}}") if VERSION >= (4, 5) else path
+
+
 def show_strips_of(context: Context, scene: Scene) -> None:
     """Make the window's sequencers show `scene`."""
     context.window.scene = scene

@@ -21,20 +21,21 @@ def set_output(scene: Scene, project: Path) -> None:
     encoder.format, encoder.codec, encoder.constant_rate_factor = "MPEG4", "H264", "PERC_LOSSLESS"
     # Not tour.mp4, which belongs to the backend's encoder.
     filepaths.assign(scene.render, "filepath", project / "blender.mp4")
+    scene.render.filepath = compat.literal_output_path(scene.render.filepath)
 
 
 async def render(tour: Tour) -> Path:
     """Render the film's scene, and return the file."""
     scene = tour.film
-    file = absolute(scene.render.frame_path(frame=scene.frame_start))
     try:
+        file = absolute(scene.render.frame_path(frame=scene.frame_start))
         if bpy.app.background:
             tasks.report("Encoding the film")
             bpy.ops.render.render(animation=True, scene=scene.name)
         else:
             await _render_in_window(scene.name, range(scene.frame_start, scene.frame_end + 1))
     except RuntimeError as error:
-        raise TourError(f"Blender could not render {file}. {str(error).strip()}") from None
+        raise TourError(f"Blender could not render the film. {str(error).strip()}") from None
     return file
 
 

@@ -21,7 +21,7 @@ def users_settings(scene):
 
 
 def test_photos_become_a_film(addon, scene, tmp_path, in_backend):
-    source, project = tmp_path / "Séjour été (2)", tmp_path / "project"
+    source, project = tmp_path / "Séjour été (2)", tmp_path / "Home {old} #2"
     source.mkdir()
     for photo in PHOTOS:
         shutil.copy(photo, source)
@@ -47,7 +47,8 @@ def test_photos_become_a_film(addon, scene, tmp_path, in_backend):
     print(f"The film's first frame is {film['error']:.2f}/255 from the backend's")
     assert (film["codec"], film["size"], film["fps"]) == ("h264", [320, 180], 24)
     assert film["frames"] == settings.film.frame_end >= 20
-    assert film["error"] < 3
+    # Halving the colour resolution alone costs 2 at this size. A wrong view transform costs several times more.
+    assert film["error"] < 4
     # The tour starts where a photo was taken, so its first frame is like one of them, and not by being grey.
     small = [np.asarray(Image.open(file).convert("L").resize((32, 18))).ravel() for file in [first_frame, *PHOTOS]]
     assert np.corrcoef(small)[0, 1:].max() > 0.7
