@@ -171,7 +171,7 @@ class Preview(Request[Frame]):
 
     project: str
     camera: Camera
-    device: str = "auto"
+    device: Literal["auto", "cpu", "cuda"] = "auto"
 
 
 @dataclass(frozen=True)
