@@ -155,6 +155,16 @@ def test_broken_splats_spoil_no_memory(poison):
     np.testing.assert_array_equal(rasteriser.picture(rows, camera), clean)
 
 
+def test_thrift_adds_the_gradient_of_a_splats_log_alpha_over_its_pixels():
+    rasteriser, camera = choose_rasteriser("cpu", SILENT), Camera(np.eye(4), np.array([99.0, 99, 50, 50]), (100, 100))
+    rows = Gaussians.from_points(np.array([[0.0, 0, 1]]), np.zeros((1, 3), np.uint8), 0.1, opacity=0.4).rows
+    covered = (rasteriser.render(rows, camera)[3] > 0).mean()
+    (gradient,) = rasteriser.backward(np.zeros((3, 100, 100), np.float32), thrift=2.0).rows
+    assert gradient[layout.LOGIT_OPACITY] == pytest.approx(2 * covered * (1 - 0.4), rel=1e-3)
+    assert (gradient[layout.LOG_SCALE][:2] > 0).all()
+    assert gradient[layout.PULL] == 0
+
+
 def test_nothing_in_view_gives_the_background_and_no_gradients():
     rasteriser, camera = choose_rasteriser("cpu", SILENT), Camera(np.eye(4), np.array([20.0, 20, 10, 10]), (20, 20))
     behind = Gaussians.from_points(np.array([[0.0, 0, -1]]), np.zeros((1, 3), np.uint8), 0.1).rows

@@ -78,7 +78,7 @@ class GsplatRasteriser:
             loss = torch.lerp((x - y).abs().mean(), 1 - (light * pattern).mean(), model.SSIM_SHARE)
             return loss.detach(), torch.autograd.grad(loss, x)[0]
 
-    def backward(self, d_colours: Tensor) -> Gradients:
+    def backward(self, d_colours: Tensor, thrift: float = 0.0) -> Gradients:
         (gradients,) = torch.autograd.grad(self._colours, self._rows, d_colours)
         gradients[:, layout.PULL] = self._centres.absgrad[0].norm(dim=-1)
         ids = gradients[:, layout.LOGIT_OPACITY].nonzero()[:, 0]

@@ -61,8 +61,12 @@ class Rasteriser(Protocol):
     def loss(self, image: Array, photo: Array) -> tuple[Array, Array]:
         """The loss of a render against a uint8 photo (3, height, width), and its gradient in the render's colours."""
 
-    def backward(self, d_colours: Array) -> Gradients:
-        """Carry a gradient (3, height, width) in the last render's colours back to its splats."""
+    def backward(self, d_colours: Array, thrift: float = 0.0) -> Gradients:
+        """Carry a gradient (3, height, width) in the last render's colours back to its splats.
+
+        The CPU's time goes on layers of faint, wide splats, so it adds to the loss `thrift` times the mean over pixels
+        of the sum of log(alpha / MIN_ALPHA) over their splats. A GPU has no such need, and ignores it.
+        """
 
     def adam(self, rows: Array, first: Array, second: Array, gradients: Gradients, rates: NDArray[Any]) -> None:
         """Update the splats that have gradients, and their moments, in place. `rates` has one value per column."""

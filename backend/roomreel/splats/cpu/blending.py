@@ -199,7 +199,7 @@ def blend_to_bytes(counter: Buffer, footprints: Buffer, entries: Buffer, starts:
 
 @kernel
 def blend_backward(
-    counter: Buffer, footprints: Buffer, entries: Buffer, starts: Buffer, image: Buffer, d_colours: Buffer,
+    counter: Buffer, footprints: Buffer, entries: Buffer, starts: Buffer, image: Buffer, d_colours: Buffer, toll: float,
     boxes: Buffer, slots: Buffer, sums: Buffer, filled: Buffer, shown: Buffer,
 ) -> None:  # fmt: skip
     """Blend again, and fill a slot of `sums` for each footprint that adds to a tile.
@@ -240,8 +240,9 @@ def blend_backward(
                     store(state, at, through - weight)
                     store(state, at + 4 * LANES, behind)
                     d_log_alpha = where(alpha < MAX_ALPHA, own - behind * (alpha / (1 - alpha)), 0.0)
-                    g_sum += d_log_alpha
                     g_abs += magnitude(d_log_alpha)
+                    d_log_alpha = where(alpha > 0, d_log_alpha + toll, 0.0)
+                    g_sum += d_log_alpha
                     moment = d_log_alpha * dx
                     g_x += moment
                     g_xx += moment * dx

@@ -53,13 +53,14 @@ class CpuRasteriser:
         on_all_cores(photo_loss, image, photo, d_colours, losses)
         return float(losses.sum()), d_colours
 
-    def backward(self, d_colours: Buffer) -> Gradients:
+    def backward(self, d_colours: Buffer, thrift: float = 0.0) -> Gradients:
         footprints, _, starts = self._tiles
         slots = self._buffer("slots", (len(footprints), 2), np.int64)
         binning.number_slots(self._counts, self._boxes, slots)
         sums = self._buffer("sums", (starts[-1], LANES))
         filled, shown = np.zeros(len(sums), np.uint8), np.zeros(len(footprints), np.bool_)
-        on_all_cores(blend_backward, *self._tiles, self._image, d_colours, self._boxes, slots, sums, filled, shown)
+        pixels = self._image, d_colours, np.float32(thrift / d_colours[0].size)
+        on_all_cores(blend_backward, *self._tiles, *pixels, self._boxes, slots, sums, filled, shown)
         places = np.flatnonzero(shown)
         gradients = Gradients(self._ids[places], self._buffer("gradients", (len(places), self._rows.shape[1])))
         on_all_cores(
