@@ -6,7 +6,10 @@ import cv2
 from pydantic import BaseModel
 
 from roomreel.core.arrays import Pixels, Size
+from roomreel.core.errors import RoomreelError
 from roomreel.core.files import atomic
+
+MIN_FRAMES, MAX_FRAMES = 3, 3000
 
 
 class Frame(BaseModel):
@@ -34,6 +37,15 @@ class Capture(BaseModel):
     frames: list[Frame]
     """In capture order."""
     left_out: list[LeftOut]
+    notes: list[str] = []
+
+    def require_enough(self) -> None:
+        if len(self.frames) < MIN_FRAMES:
+            causes = "".join(f" {photo.name} {photo.reason}." for photo in self.left_out[:3])
+            raise RoomreelError(
+                f"Only {len(self.frames)} usable pictures were found, and a scene needs {MIN_FRAMES}.{causes} "
+                "Add photos, or film while you walk."
+            )
 
 
 def jpeg_names(names: list[str]) -> list[str]:

@@ -2,40 +2,63 @@
 
 import hashlib
 import math
+from collections.abc import Iterator
 from pathlib import Path
 
-from roomreel.capture import photos
-from roomreel.capture.frames import Capture, Frame, LeftOut, jpeg_names, write_frame
+import av
+
+from roomreel.capture import photos, video
+from roomreel.capture.frames import MAX_FRAMES, Capture, Frame, LeftOut, jpeg_names, write_frame
+from roomreel.capture.keyframes import SHARPNESS_SIZE, pick_keyframes
 from roomreel.capture.listing import Listing
 from roomreel.capture.workers import map_threads
+from roomreel.core.arrays import Pixels
+from roomreel.core.errors import RoomreelError
 from roomreel.core.progress import Progress
 
 _MIN_SIDE = 64
+_MAX_ASPECT = 2.6
 
 
 def ingest(listing: Listing, folder: Path, longest: int, progress: Progress) -> Capture:
-    """Write a working copy of each usable photo into `folder`."""
-
-    def copy(job: tuple[Path, str]) -> tuple[Frame, str, bytes] | LeftOut:
-        file, name = job
+    """Write a working copy of each usable photo, and of each video's keyframes, into `folder`."""
+    names = jpeg_names(listing.names)
+    capture = _copy_photos(listing, names, folder, longest, progress)
+    for file, name in zip(listing.videos, names[len(listing.photos) :], strict=True):
+        count = len(capture.frames)
         try:
-            tags, (pixels, full) = photos.read_tags(file), photos.read_photo(file, longest)
+            for frame in _copy_keyframes(file, listing.name(file), folder, name, longest, progress):
+                first_clip = capture.frames[count - 1].clip + 1 if count else 0
+                capture.frames.append(frame.model_copy(update={"clip": first_clip + frame.clip}))
+                if len(capture.frames) > MAX_FRAMES:
+                    raise RoomreelError(f"{file} needs more than {MAX_FRAMES} keyframes, which is the limit. Trim it.")
+        except video.UNREADABLE as error:
+            if len(capture.frames) == count:
+                capture.left_out.append(photos.unreadable(listing.name(file), file, error))
+            else:
+                capture.notes.append(f"{listing.name(file)} is damaged after {capture.frames[-1].origin}")
+    return capture
+
+
+def _copy_photos(listing: Listing, names: list[str], folder: Path, longest: int, progress: Progress) -> Capture:
+    def copy(index: int) -> tuple[Frame, str, bytes] | LeftOut:
+        file, name = listing.photos[index], names[index]
+        try:
+            tags, pixels = photos.read_tags(file), photos.read_photo(file, longest)
         except photos.UNREADABLE as error:
-            cause = str(error).replace(str(file), file.name)
-            return LeftOut(name=listing.name(file), reason=f"cannot be read ({cause})")
+            return photos.unreadable(listing.name(file), file, error)
         size = pixels.shape[1], pixels.shape[0]
-        if min(size) < _MIN_SIDE:
-            return LeftOut(name=listing.name(file), reason=f"is too small or too narrow ({full[0]}x{full[1]})")
+        if min(size) < _MIN_SIDE or max(size) > _MAX_ASPECT * min(size):
+            return LeftOut(name=listing.name(file), reason="is too small, or a panorama")
         write_frame(folder / name, pixels)
         focal = tags.focal and tags.focal * math.hypot(*size)
-        frame = Frame(name=name, origin=listing.name(file), size=size, lens=f"{tags.lens}|{full}", focal=focal)
+        frame = Frame(name=name, origin=listing.name(file), size=size, lens=f"{tags.lens}|{size}", focal=focal)
         return frame, tags.taken, hashlib.sha256(pixels.tobytes()).digest()
 
-    names = jpeg_names([listing.name(file) for file in listing.photos])
     capture = Capture(frames=[], left_out=[])
     first: dict[bytes, str] = {}
     times = []
-    for result in map_threads("Reading photos", copy, list(zip(listing.photos, names, strict=True)), progress):
+    for result in map_threads("Reading photos", copy, range(len(listing.photos)), progress) if listing.photos else ():
         if isinstance(result, LeftOut):
             capture.left_out.append(result)
             continue
@@ -47,6 +70,23 @@ def ingest(listing: Listing, folder: Path, longest: int, progress: Progress) -> 
             capture.left_out.append(LeftOut(name=frame.origin, reason=f"is a duplicate of {first[digest]}"))
     capture.frames = [capture.frames[index] for index in capture_order(times)]
     return capture
+
+
+def _copy_keyframes(
+    file: Path, origin: str, folder: Path, name: str, longest: int, progress: Progress
+) -> Iterator[Frame]:
+    seconds = video.duration(file)
+
+    def grey(timed: tuple[float, av.VideoFrame]) -> Pixels:
+        progress.update(f"Reading {file.name}", min(max(timed[0] / seconds, 0), 1) if seconds else None)
+        return video.thumbnail(timed[1], SHARPNESS_SIZE)
+
+    for number, (cuts, (time, decoded)) in enumerate(pick_keyframes(video.decode(file), grey), 1):
+        pixels, own_name = video.picture(decoded, longest), f"{name.removesuffix('.jpg')}{file.suffix}-{number:04}.jpg"
+        write_frame(folder / own_name, pixels)
+        size, moment = (pixels.shape[1], pixels.shape[0]), f"{origin} at {int(time // 60)}:{time % 60:04.1f}"
+        # After a cut the camera may be another, such as a drone's.
+        yield Frame(name=own_name, origin=moment, size=size, lens=f"{origin}|{cuts}|{size}", clip=cuts)
 
 
 def capture_order(times: list[str]) -> list[int]:

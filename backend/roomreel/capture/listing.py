@@ -3,15 +3,16 @@
 import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from roomreel.capture import photos
+from roomreel.capture import photos, video
+from roomreel.capture.frames import MAX_FRAMES, MIN_FRAMES
 from roomreel.core.errors import RoomreelError
 from roomreel.core.project import MANIFEST, Project
 
 VIDEO_SUFFIXES = frozenset({".avi", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4", ".mts", ".webm"})
-MAX_PHOTOS = 5000
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,14 @@ class Listing:
     folder: Path
     photos: list[Path]
     videos: list[Path]
+
+    @property
+    def files(self) -> list[Path]:
+        return self.photos + self.videos
+
+    @property
+    def names(self) -> list[str]:
+        return list(map(self.name, self.files))
 
     def name(self, file: Path) -> str:
         return file.relative_to(self.folder).as_posix()
@@ -43,13 +52,16 @@ def list_source(source: Path) -> Listing:
     if not videos and not stills:
         cause = "holds no photos or videos" if source.is_dir() else "is not a photo folder or a video"
         raise RoomreelError(f"{source} {cause}. Roomreel reads JPEG, HEIC, PNG, TIFF, WebP, MP4 and MOV.")
-    if not videos and len(stills) < 3:
+    if not videos and len(stills) < MIN_FRAMES:
         count = "only one photo" if len(stills) == 1 else "only two photos"
         raise RoomreelError(f"{source} has {count}. A scene needs at least 3 that overlap; a room needs about 30.")
-    if len(stills) > MAX_PHOTOS:
+    if len(stills) > MAX_FRAMES:
         raise RoomreelError(
-            f"{source} has {len(stills)} photos, over the limit of {MAX_PHOTOS}. Name one home's folder."
+            f"{source} has {len(stills)} photos, over the limit of {MAX_FRAMES}. Name one home's folder."
         )
+    for file in videos:
+        with suppress(*video.UNREADABLE):
+            video.duration(file)
     return Listing(source if source.is_dir() else source.parent, stills, videos)
 
 

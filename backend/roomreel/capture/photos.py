@@ -9,6 +9,7 @@ import numpy as np
 import pillow_heif
 from PIL import ExifTags, Image, ImageCms, ImageOps
 
+from roomreel.capture.frames import LeftOut
 from roomreel.core.arrays import Pixels, Size
 from roomreel.core.images import fit_within, resize
 
@@ -29,6 +30,8 @@ class Tags:
     """Equal for photos from one camera at one zoom."""
     focal: float | None
     """As a share of the picture's diagonal."""
+    quarter_turns: int
+    """Anticlockwise, that bring the stored picture upright."""
 
 
 def read_tags(file: Path) -> Tags:
@@ -42,20 +45,29 @@ def read_tags(file: Path) -> Tags:
     lens = (tag.Make, tag.Model, tag.LensModel, tag.FocalLength, tag.FocalLengthIn35mmFilm)
     millimetres = tags.get(tag.FocalLengthIn35mmFilm)
     focal = millimetres / _FULL_FRAME_DIAGONAL_MM if isinstance(millimetres, int) and millimetres > 0 else None
-    return Tags(taken, "|".join(str(tags.get(key, "")) for key in lens), focal)
+    turns = {8: 1, 3: 2, 6: 3}.get(tags.get(tag.Orientation, 1), 0)
+    return Tags(taken, "|".join(str(tags.get(key, "")) for key in lens), focal, turns)
 
 
-def read_photo(file: Path, longest: int, *, upright: bool = True) -> tuple[Pixels, Size]:
-    """The photo as 8-bit sRGB with no side over `longest`, and its full size. Raises one of `UNREADABLE`."""
+def stored_size(file: Path) -> Size:
     with Image.open(file) as image:
-        full = image.size
-        image.draft(None, fit_within(full, longest))
+        return image.size
+
+
+def read_photo(file: Path, longest: int, *, upright: bool = True) -> Pixels:
+    """The photo as 8-bit sRGB with no side over `longest`. Raises one of `UNREADABLE`."""
+    with Image.open(file) as image:
+        size = fit_within(image.size, longest)
+        image.draft(None, size)
         if upright:
-            turned = image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
-            # TIFF reports its upright size from the start.
-            full = full[::-1] if turned and image.format != "TIFF" else full
             ImageOps.exif_transpose(image, in_place=True)
-        return resize(np.asarray(_to_srgb(image)), fit_within(full, longest)), full
+        size = size if (size[0] > size[1]) == (image.width > image.height) else (size[1], size[0])
+        return resize(np.asarray(_to_srgb(image)), size)
+
+
+def unreadable(name: str, file: Path, error: Exception) -> LeftOut:
+    cause = getattr(error, "strerror", None) or str(error).replace(str(file), file.name).strip()
+    return LeftOut(name=name, reason=f"cannot be read ({cause})")
 
 
 def _to_srgb(image: Image.Image) -> Image.Image:

@@ -1,5 +1,6 @@
 """A coloured point cloud with normals, and its PLY file."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -22,6 +23,15 @@ class Cloud:
     """(N, 3), of unit length, towards the side that the photos saw."""
     colours: Pixels
     """(N, 3)"""
+
+    @classmethod
+    def joined(cls, clouds: Sequence[Self]) -> Self:
+        return cls(
+            *(
+                np.concatenate(arrays)
+                for arrays in zip(*((c.points, c.normals, c.colours) for c in clouds), strict=True)
+            )
+        )
 
     @classmethod
     def read(cls, file: Path) -> Self:

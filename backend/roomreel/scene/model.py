@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 import pycolmap
 
+from roomreel.capture.masks import mask_file
 from roomreel.core.arrays import Floats, Ints, Pixels
 from roomreel.core.cameras import Camera
 from roomreel.core.errors import RoomreelError
@@ -41,8 +42,16 @@ class SceneFiles:
     def masks(self) -> Path:
         return self.folder / "masks"
 
+    @property
+    def plan(self) -> Path:
+        return self.folder / "plan.png"
+
+    @property
+    def report(self) -> Path:
+        return self.folder / "report.md"
+
     def mask(self, name: str) -> Path:
-        return self.masks / f"{name}.png"
+        return mask_file(self.masks, name)
 
 
 class Parts(Versioned):

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.cluster.vq import kmeans2, vq
 
 from roomreel.core.arrays import Floats
 from roomreel.scene.features import Features
@@ -25,7 +24,9 @@ def likeness(features: Sequence[Features]) -> Floats:
     sample = np.concatenate([found.unit()[:: len(found.xy) // share + 1] for found in features])
     if len(sample) < 10 * _WORDS:
         return np.zeros((len(features), len(features)))
-    words = kmeans2(sample, _WORDS, iter=6, minit="points", rng=0)[0]
+    words = sample[:: len(sample) // _WORDS][:_WORDS]
+    for _ in range(6):
+        words = _unit(_membership(sample, words).T @ sample)
     vectors = np.array([_vlad(found.unit(), words) for found in features])
     vectors = _unit(vectors - vectors.mean(axis=0))
     return vectors @ vectors.T
@@ -36,15 +37,18 @@ def pairs_alike(scores: Floats, queries: Sequence[int], count: int, apart: int) 
     pairs = set()
     for query in queries:
         ranked = np.argsort(-scores[query])
-        for other in ranked[np.abs(ranked - query) > apart][:count].tolist():
+        ranked = ranked[np.abs(ranked - query) > apart]
+        for other in ranked[:count].tolist():
             pairs.add((min(query, other), max(query, other)))
     return pairs
 
 
+def _membership(descriptors: Floats, words: Floats) -> Floats:
+    return np.asarray(np.eye(len(words), dtype=np.float32)[(descriptors @ words.T).argmax(axis=1)])
+
+
 def _vlad(descriptors: Floats, words: Floats) -> Floats:
-    if not len(descriptors):
-        return np.zeros(words.size, np.float32)
-    member = np.eye(len(words), dtype=np.float32)[vq(descriptors, words)[0]]
+    member = _membership(descriptors, words)
     return _unit(member.T @ descriptors - member.sum(axis=0)[:, None] * words).ravel()
 
 

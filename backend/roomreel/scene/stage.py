@@ -1,81 +1,197 @@
 """The `reconstruct` stage: from a capture to `photos/` and `scene/`."""
 
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 import pycolmap
-from pydantic import BaseModel
+from pydantic import JsonValue
+from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
 
-from roomreel.capture.frames import Capture, LeftOut
+from roomreel.capture.frames import Capture
 from roomreel.capture.ingest import ingest
-from roomreel.capture.listing import is_output, list_source
+from roomreel.capture.listing import Listing, is_output, list_source
 from roomreel.core.errors import RoomreelError
-from roomreel.core.files import atomic, read_document, remove, value_hash, write_document
+from roomreel.core.files import read_document, remove, value_hash, write_document
+from roomreel.core.images import write_image
 from roomreel.core.progress import Progress
 from roomreel.core.project import Project
-from roomreel.scene.assemble import undistort_model
+from roomreel.scene.adopt import adopt
+from roomreel.scene.advice import HOW_TO_SHOOT, unplaced, where_to_shoot
+from roomreel.scene.assemble import Assembly, Pictures, assemble, write_model
+from roomreel.scene.correspond import Matcher, Matches
 from roomreel.scene.features import SEARCH_SIZE
-from roomreel.scene.level import level_rotation
-from roomreel.scene.model import Scene
-from roomreel.scene.scale import floor_and_scale
+from roomreel.scene.imports import Import, find_import
+from roomreel.scene.model import Parts, SceneFiles
+from roomreel.scene.movers import looks_disturbed, mask_movers
+from roomreel.scene.plan_picture import draw_plan
+from roomreel.scene.report import Part, SceneSummary, write_report
+from roomreel.scene.scale import KnownDistance, load_depth_model
+from roomreel.scene.solution import Solution
 from roomreel.scene.solve import solve
+from roomreel.scene.stereo import DepthMap, depth_maps
+from roomreel.scene.survey import survey
+
+__all__ = ["Masks", "NoOverlap", "SceneSummary", "reconstruct"]
+
+Masks = Literal["auto", "all", "off"]
+"""Mask the people and vehicles that moved, or all of them, or none."""
 
 
-class SceneSummary(BaseModel):
-    photos: int
-    placed: int
-    points: int
-    left_out: list[LeftOut]
+class NoOverlap(RoomreelError):
+    """No three photos could be placed together."""
 
 
-def reconstruct(source: Path, root: Path, *, photo_size: int, progress: Progress) -> SceneSummary:
-    listing = list_source(source)
-    if is_output(source.resolve(), root.resolve()):
-        raise RoomreelError(
-            f"{source} is in a folder that the project {root} overwrites. Choose another project folder."
-        )
-    project = Project.create(root)
+def reconstruct(
+    source: Path,
+    root: Path,
+    *,
+    photo_size: int,
+    progress: Progress,
+    known_distance: str | None = None,
+    masks: Masks = "auto",
+) -> SceneSummary:
+    """Make the project `root` from photos, videos, a COLMAP model or a transforms.json.
+
+    `known_distance` sets the scale: see `KnownDistance`.
+    """
     pycolmap.logging.minloglevel = int(pycolmap.logging.FATAL)
+    known = None if known_distance is None else KnownDistance.parse(known_distance)
+    found = find_import(source) or list_source(source)
+    if any(is_output(file.resolve(), root.resolve()) for file in found.files):
+        raise RoomreelError(
+            f"{source} has files that the project {root} would overwrite. Choose another project folder."
+        )
+    project, files = Project.create(root), SceneFiles(root.absolute() / "scene")
+    names = value_hash(found.names)
 
-    def work(key: str) -> SceneSummary:
-        cache = project.cache / "scene" / key
+    def work(_: str) -> SceneSummary:
+        # Matches outlive a change of scale or masks, so that a mistyped distance costs little.
+        stats = [(stat.st_size, stat.st_mtime_ns) for stat in map(Path.stat, inputs)]
+        cache = project.cache / "scene" / value_hash([names, stats, photo_size])
         if not cache.exists():
             remove(cache.parent)
-        frames, record = cache / "frames", cache / "capture.json"
-        if not record.exists():
-            write_document(record, ingest(listing, frames, max(photo_size, SEARCH_SIZE), progress))
-        capture = read_document(record, Capture)
-        models = solve(capture.frames, frames, cache, progress)
-        if not models:
-            raise RoomreelError(f"The photos in {source} do not overlap enough. Take one every half step.")
-        with atomic(project.photos) as photos, atomic(project.scene) as folder:
-            model = undistort_model(models[0], frames, photos, photo_size, progress)
-            rotation = level_rotation(Scene.from_colmap(model, photos).views, progress)
-            model.transform(pycolmap.Sim3d(1, pycolmap.Rotation3d(rotation), np.zeros(3)))
-            floor, scale = floor_and_scale(Scene.from_colmap(model, photos))
-            model.transform(pycolmap.Sim3d(scale, pycolmap.Rotation3d(), [0, 0, -floor * scale]))
-            (folder / "sparse").mkdir(parents=True)
-            model.write(folder / "sparse")
+        with threadpool_limits(1, "blas"):
+            summary = _Job(source, found, cache, photo_size, progress).run(known, masks)
+        for name in ("photos", "scene"):
+            _replace_contents(cache / "out" / name, project.root / name)
         remove(cache.parent)
-        left_out = capture.left_out + [
-            LeftOut(name=frame.origin, reason="shares too little with the other photos")
-            for index, frame in enumerate(capture.frames)
-            if not model.exists_image(index + 1)
-        ]
-        for photo in left_out:
-            progress.note(f"Left out {photo.name}: it {photo.reason}")
-        placed = model.num_reg_images()
-        return SceneSummary(
-            photos=placed + len(left_out), placed=placed, points=model.num_points3D(), left_out=left_out
-        )
+        return summary
 
+    inputs = [file for file in found.files if os.access(file, os.R_OK)]
+    settings: dict[str, JsonValue] = {"photo_size": photo_size, "known_distance": known_distance, "masks": masks}
     with project.exclusive():
         return project.run_stage(
             "reconstruct",
             work,
             SceneSummary,
-            settings={"photo_size": photo_size, "names": value_hash([listing.name(file) for file in listing.photos])},
-            inputs=[file for file in listing.photos if file.is_file()],
-            outputs=[project.photos, project.sparse],
+            settings=settings | {"names": names},
+            inputs=inputs,
+            outputs=[project.photos, files.sparse, files.dense, files.space, files.masks],
             progress=progress,
         )
+
+
+def _replace_contents(new: Path, target: Path) -> None:
+    """Move `new` into place. In `scene/`, whatever else the user keeps there stays."""
+    for path in list(new.iterdir()) if target.name == "scene" else [new]:
+        destination = target / path.relative_to(new)
+        destination.parent.mkdir(exist_ok=True)
+        remove(destination)
+        path.rename(destination)
+
+
+@dataclass(frozen=True)
+class _Job:
+    """Does the work in `cache`, where the working copies and their matches are kept for a rerun."""
+
+    source: Path
+    found: Import | Listing
+    cache: Path
+    photo_size: int
+    progress: Progress
+
+    @property
+    def working(self) -> Pictures:
+        return Pictures(self.cache / "frames", self.cache / "masks")
+
+    @property
+    def files(self) -> SceneFiles:
+        return SceneFiles(self.cache / "out" / "scene")
+
+    def run(self, known: KnownDistance | None, masks: Masks) -> SceneSummary:
+        progress, files = self.progress, self.files
+        remove(self.working.masks)
+        capture, solver = self._read()
+        if masks == "all":
+            mask_movers(range(len(capture.frames)), capture.frames, self.working, None, progress)
+        solution = solver()
+        assembly, maps = self._measure(capture, solution, known)
+        suspects = [int(assembly.frames[one.view]) for one in maps if masks == "auto" and looks_disturbed(one)]
+        if mask_movers(suspects, capture.frames, self.working, solution, progress):
+            solution = solver()
+            assembly, maps = self._measure(capture, solution, known)
+
+        model = None if known else load_depth_model(progress)
+        surveyed = survey(assembly.scene, maps, known, model, progress)
+        scene, advice = surveyed.scene, where_to_shoot(capture.frames, assembly.frames, surveyed)
+        assert scene.dense is not None
+        left_out = capture.left_out + unplaced(capture.frames, solution, self.working.photos, progress)
+        sizes = np.bincount([view.part for view in scene.views])
+        summary = SceneSummary(
+            photos=len(scene.views) + len(left_out),
+            placed=len(scene.views),
+            points=len(scene.points),
+            left_out=left_out,
+            dense_points=len(scene.dense.points),
+            masked=sum(view.mask is not None for view in scene.views),
+            parts=[Part(photos=n, scale_from=how) for n, how in zip(sizes, surveyed.scale_from, strict=True)],
+            advice=[tip.text for tip in advice],
+        )
+        progress.update("Writing the scene")
+        write_model(files.sparse, scene, assembly.keypoints)
+        write_document(files.parts, Parts(part={view.name: view.part for view in scene.views}))
+        files.masks.mkdir(exist_ok=True)
+        scene.dense.write(files.dense)
+        surveyed.space.write(files.space)
+        progress.update("Writing the report")
+        write_image(files.plan, draw_plan(surveyed, advice))
+        write_report(files.report, files.plan.name, summary)
+        for note in [*capture.notes, *(f"Left out {photo.name}: it {photo.reason}" for photo in left_out)]:
+            progress.note(note)
+        return summary
+
+    def _read(self) -> tuple[Capture, Callable[[], Solution]]:
+        """The working copies, and a function that places them under the masks that exist when it is called."""
+        folder, masks, longest = self.working.photos, self.working.masks, max(self.photo_size, SEARCH_SIZE)
+        if isinstance(self.found, Import):
+            capture, solution = adopt(self.found, folder, masks, longest, self.progress)
+            return capture, lambda: solution
+        record, saved = self.cache / "capture.json", self.cache / "matches.safetensors"
+        if not record.exists():
+            write_document(record, ingest(self.found, folder, longest, self.progress))
+        capture = read_document(record, Capture)
+        capture.require_enough()
+        matcher = Matcher(capture.frames, folder, masks, self.progress)
+        if not saved.exists():
+            matcher.first_pass().write(saved)
+        return capture, lambda: solve(matcher, Matches.read(saved))
+
+    def _measure(
+        self, capture: Capture, solution: Solution, known: KnownDistance | None
+    ) -> tuple[Assembly, list[DepthMap]]:
+        if not solution.merit:
+            raise NoOverlap(
+                f"The pictures in {self.source} do not overlap, or were all taken from one spot. {HOW_TO_SHOOT}"
+            )
+        remove(self.cache / "out")
+        target = Pictures(self.cache / "out" / "photos", self.files.masks)
+        assembly = assemble(solution, capture.frames, self.working, target, self.photo_size, self.progress)
+        measured = [k for k, view in enumerate(assembly.scene.views) if known and view.name == known.between]
+        if known and known.pixels and not measured:
+            example = assembly.scene.views[0].name
+            raise RoomreelError(f"{known.between} is not a placed photo. Name one as in photos/, such as {example}.")
+        return assembly, depth_maps(assembly.scene, measured, self.progress)

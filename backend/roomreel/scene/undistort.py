@@ -7,8 +7,9 @@ import cv2
 import numpy as np
 import pycolmap
 
-from roomreel.core.arrays import Floats, Pixels
+from roomreel.core.arrays import Floats, Pixels, Size
 from roomreel.core.images import fit_within, resize
+from roomreel.scene.poses import rays
 
 _NEGLIGIBLE_PX = 0.2
 _MAX_TANGENT = 2.0
@@ -29,12 +30,13 @@ class Undistortion:
         size = fit_within(full, longest)
         scale = np.divide(size, full)
         focal, centre = np.diag(source.calibration_matrix())[:2] * scale, source.calibration_matrix()[:2, 2] * scale
-        pixels = np.stack(np.meshgrid(np.arange(size[0]), np.arange(size[1])), axis=-1) + 0.5
-        border = np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]])
+        along = np.linspace(0, 1, 65)
+        sides = [np.column_stack([along, np.full(65, edge)]) for edge in (0, 1)]
+        border = np.concatenate(sides + [side[:, ::-1] for side in sides]) * np.subtract(size, 1) + 0.5
 
         def in_source(xy: Floats, zoom: float) -> Floats:
-            rays = np.column_stack([(xy - centre) / (focal * zoom), np.ones(len(xy))])
-            return np.asarray(source.img_from_cam(rays) * scale)
+            ahead = np.column_stack([(xy - centre) / (focal * zoom), np.ones(len(xy))])
+            return np.asarray(source.img_from_cam(ahead) * scale)
 
         zoom, lookup = 1.0, None
         if not np.abs(in_source(border, 1.0) - border).max() < _NEGLIGIBLE_PX:
@@ -45,16 +47,36 @@ class Undistortion:
                 low, zoom = (
                     (low, middle) if ((found >= 0.5) & (found <= np.subtract(size, 0.5))).all() else (middle, zoom)
                 )
-            lookup = (in_source(pixels.reshape(-1, 2), zoom) - 0.5).reshape(pixels.shape).astype(np.float32)
+            # The mapping is smooth, so every 8th pixel is exact enough.
+            cells = -(-np.array(size) // 8) + 4
+            coarse = (_pixel_centres((cells[0], cells[1])) - 2) * 8
+            shift = (in_source(coarse.reshape(-1, 2), zoom).reshape(coarse.shape) - coarse).astype(np.float32)
+            fine = np.asarray(cv2.resize(shift, None, fx=8, fy=8))[16 : 16 + size[1], 16 : 16 + size[0]]
+            lookup = (_pixel_centres(size) - 0.5 + fine).astype(np.float32)
         pinhole = pycolmap.Camera(model="PINHOLE", width=size[0], height=size[1], params=[*focal * zoom, *centre])
         return cls(source, pinhole, lookup)
 
-    def picture(self, pixels: Pixels) -> Pixels:
-        pixels = resize(pixels, (self.pinhole.width, self.pinhole.height))
-        if self.lookup is None:
-            return pixels
-        x, y = self.lookup.transpose(2, 0, 1)
-        return np.asarray(cv2.remap(pixels, x, y, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE))
+    @property
+    def size(self) -> Size:
+        return self.pinhole.width, self.pinhole.height
 
-    def points(self, xy: Floats) -> Floats:
-        return np.asarray(self.source.cam_from_img(xy) * self.pinhole.params[:2] + self.pinhole.params[2:])
+    def picture(self, pixels: Pixels, skew: Floats | None = None) -> Pixels:
+        """`skew` straightens what a rolling shutter has bent."""
+        pixels, lookup = resize(pixels, self.size), self.lookup
+        if skew is not None and skew.any():
+            lookup = _pixel_centres(self.size).astype(np.float32) - 0.5 if lookup is None else lookup
+            coarse = _pixel_centres((32, 32)).reshape(-1, 2) * self.size / 32
+            shift = self.pinhole.img_from_cam(rays(self.pinhole, coarse, -skew)) - coarse
+            lookup = lookup + cv2.resize(shift.reshape(32, 32, 2).astype(np.float32), self.size)
+        if lookup is None:
+            return pixels
+        return np.asarray(
+            cv2.remap(pixels, lookup[..., 0], lookup[..., 1], cv2.INTER_CUBIC, None, cv2.BORDER_REPLICATE)
+        )
+
+    def points(self, xy: Floats, skew: Floats | None = None) -> Floats:
+        return np.asarray(self.pinhole.img_from_cam(rays(self.source, xy, skew)))
+
+
+def _pixel_centres(size: Size) -> Floats:
+    return np.stack(np.meshgrid(np.arange(size[0]), np.arange(size[1])), axis=-1) + 0.5

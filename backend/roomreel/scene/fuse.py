@@ -1,0 +1,52 @@
+"""Merging depth maps into one evenly spaced cloud."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from roomreel.core.arrays import Floats, Pixels
+from roomreel.scene.cloud import Cloud
+from roomreel.scene.stereo import DepthMap
+
+SPACING = 0.03
+"""Metres between the dense cloud's points."""
+_STENCIL = 7
+
+
+def surface(one: DepthMap) -> Cloud:
+    """A map's points, with the normals of planes fitted around them."""
+    known = np.isfinite(one.depth)
+    inverse, weight = np.where(known, 1 / one.depth, np.float32(0)), known.astype(np.float32)
+    y, x = np.mgrid[: known.shape[0], : known.shape[1]].astype(np.float32)
+
+    def local_mean(values: Floats) -> Floats:
+        return np.asarray(cv2.blur(values * weight, (_STENCIL, _STENCIL))[known] / count)
+
+    # On a plane, inverse depth is linear in the pixel.
+    count = cv2.blur(weight, (_STENCIL, _STENCIL))[known]
+    mean_x, mean_y, mean = local_mean(x), local_mean(y), local_mean(inverse)
+    xx, yy = local_mean(x * x) - mean_x**2 + 0.1, local_mean(y * y) - mean_y**2 + 0.1
+    xy = local_mean(x * y) - mean_x * mean_y
+    xd, yd = local_mean(x * inverse) - mean_x * mean, local_mean(y * inverse) - mean_y * mean
+    slope_x, slope_y = np.array([yy * xd - xy * yd, xx * yd - xy * xd]) / np.maximum(xx * yy - xy**2, 1e-3)
+    fx, fy, cx, cy = one.camera.lens
+    centre = mean - slope_x * (mean_x + 0.5 - cx) - slope_y * (mean_y + 0.5 - cy)
+    normals = -np.column_stack([slope_x * fx, slope_y * fy, centre]) @ one.camera.world_from_camera[:3, :3].T
+    return Cloud(one.points()[known], _unit(normals).astype(np.float32), one.colours[known])
+
+
+def fuse(surfaces: Sequence[Cloud]) -> Cloud:
+    """One mean point for each cell of a grid that any surface passes through."""
+    whole = Cloud.joined(surfaces)
+    cells = np.floor(whole.points / SPACING).astype(np.int64) + (1 << 20)
+    _, cell, counts = np.unique(cells @ [1 << 42, 1 << 21, 1], return_inverse=True, return_counts=True)
+
+    def mean(rows: Floats | Pixels) -> Floats:
+        return np.column_stack([np.bincount(cell, column) for column in rows.T]) / counts[:, None]
+
+    return Cloud(mean(whole.points), _unit(mean(whole.normals)), np.rint(mean(whole.colours)).astype(np.uint8))
+
+
+def _unit(rows: Floats) -> Floats:
+    return np.asarray(rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12))

@@ -1,0 +1,90 @@
+"""Bringing each part into the world's frame, level and in metres, with its dense cloud and free space."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from roomreel.capture.workers import map_threads
+from roomreel.core.arrays import Floats
+from roomreel.core.cameras import Camera
+from roomreel.core.progress import Progress
+from roomreel.scene.blanks import fill_blanks
+from roomreel.scene.carve import carve
+from roomreel.scene.cloud import Cloud
+from roomreel.scene.fuse import fuse, surface
+from roomreel.scene.level import level_rotation
+from roomreel.scene.model import Scene
+from roomreel.scene.scale import Heights, KnownDistance, ScaleSource, scale_from_distance, scale_from_model
+from roomreel.scene.space import FreeSpace
+from roomreel.scene.stereo import DepthMap
+
+PART_GAP = 100.0
+"""Metres along X between the walks of two parts."""
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    scene: Scene
+    space: FreeSpace
+    scale_from: list[ScaleSource]
+    """By part."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Similarity:
+    rotation: Floats
+    scale: float
+    offset: Floats
+
+    def points(self, points: Floats) -> Floats:
+        return points @ self.rotation.T * self.scale + self.offset
+
+    def camera(self, camera: Camera) -> Camera:
+        pose = np.eye(4)
+        pose[:3, :3], pose[:3, 3] = self.rotation @ camera.world_from_camera[:3, :3], self.points(camera.position)
+        return replace(camera, world_from_camera=pose)
+
+    def depth_map(self, one: DepthMap) -> DepthMap:
+        return replace(one, camera=self.camera(one.camera), depth=one.depth * np.float32(self.scale))
+
+
+def survey(
+    scene: Scene, maps: Sequence[DepthMap], known: KnownDistance | None, depth_model: Any | None, progress: Progress
+) -> Survey:
+    views, points = list(scene.views), scene.points.copy()
+    clouds, grids, sources, next_x = [], [], [], None
+    for part in range(max(view.part for view in views) + 1):
+        members = [index for index, view in enumerate(views) if view.part == part]
+        own, seen = [views[index] for index in members], np.unique(np.concatenate([views[k].seen for k in members]))
+        turn = _Similarity(level_rotation(own, progress), 1, np.zeros(3))
+        level = [turn.depth_map(one) for one in maps if views[one.view].part == part]
+        filled = fill_blanks(level, progress)
+        surfaces = map_threads("Finding the floor", surface, filled, progress)
+        reach = np.median(np.concatenate([view.camera.project(points[view.seen])[1] for view in own]))
+        heights = Heights.measure(level, surfaces, float(reach))
+        scale, source = heights.usual_scale()
+        by_name = {views[one.view].name: one for one in filled}
+        if known and (known.between in by_name or (not known.pixels and (part == 0 or heights.has(known.between)))):
+            scale, source = scale_from_distance(known, heights, by_name, own), "known distance"
+        elif depth_model and (predicted := scale_from_model(depth_model, filled, views, progress)):
+            # An indoor model is lost outdoors, so it may not put the camera where nobody holds one.
+            believable = not heights.floor_seen or 0.9 < predicted * heights.camera < 2
+            scale, source = (predicted, "depth model") if believable else (scale, source)
+
+        eyes = turn.points(np.array([view.camera.position for view in own])) * scale
+        middle = (eyes.min(axis=0) + eyes.max(axis=0)) / 2
+        x = -middle[0] if next_x is None else next_x - eyes[:, 0].min()
+        offset, next_x = np.array([x, -middle[1], -heights.floor * scale]), eyes[:, 0].max() + x + PART_GAP
+        whole, grow = _Similarity(turn.rotation, scale, offset), _Similarity(np.eye(3), scale, offset)
+        points[seen] = whole.points(points[seen])
+        for index in members:
+            views[index] = replace(views[index], camera=whole.camera(views[index].camera))
+        progress.update("Merging depth")
+        cloud = fuse([replace(one, points=grow.points(one.points).astype(np.float32)) for one in surfaces])
+        grid, real = carve([grow.depth_map(one) for one in filled], cloud, eyes + offset, progress)
+        clouds.append(Cloud(cloud.points[real], cloud.normals[real], cloud.colours[real]))
+        grids.append(grid)
+        sources.append(source)
+    return Survey(Scene(views, points, scene.colours, Cloud.joined(clouds)), FreeSpace(grids), sources)
