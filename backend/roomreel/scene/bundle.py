@@ -22,6 +22,8 @@ from roomreel.scene.tracks import Tracks
 _BLOCK = 14
 _MAX_SIGHTINGS = 8
 """Per point, since the cost grows with the square of this."""
+_LEAST_DAMPING = 2e-9
+"""More slows the correction of a walk's drift. With less, the whole scene spins, since nothing else holds it."""
 _LEAST_SKEW_PX = 0.7
 
 
@@ -48,17 +50,17 @@ def adjust(poses: Poses, xy: list[Floats], tracks: Tracks, effort: Effort, progr
     if not len(tracks.points):
         return poses
     problem = _Problem(poses, xy, _thin(tracks, effort.per_view), effort)
-    state, damping = problem.start, 1e-5 if effort.slack > 3 else 1e-7
+    state, damping = problem.start, 1e-7 if effort.slack > 3 else _LEAST_DAMPING
     fit = _Fit.of(problem, state)
     for _ in range(effort.iterations):
         progress.update("Refining cameras")
         trial = problem.step(state, fit, damping)
         better = _Fit.of(problem, trial)
         if not better.cost < fit.cost:
-            damping *= 30
+            damping = max(damping * 100, 1e-7)
             continue
-        settled = better.cost > fit.cost * (1 - 2e-3) and damping <= 1e-7
-        state, fit, damping = trial, better, max(damping / 10, 1e-11)
+        settled = better.cost > fit.cost * (1 - 1e-3) and damping <= 1e-7
+        state, fit, damping = trial, better, max(damping / 30, _LEAST_DAMPING)
         if settled:
             break
     blocks = problem.blocks(state)
@@ -149,6 +151,9 @@ class _Problem:
 class _Fit:
     """Every sighting's projection in one state."""
 
+    still: Floats
+    """(N, 3) in the camera's axes halfway through the readout."""
+    skew: Floats
     local: Floats
     lens: Floats
     residual: Floats
@@ -159,15 +164,18 @@ class _Fit:
     def of(cls, problem: _Problem, state: _State) -> Self:
         tracks = problem.tracks
         block = problem.blocks(state)[tracks.frame]
-        local = np.einsum("nji,nj->ni", state.rotations[tracks.frame], state.points[tracks.point] - block[:, 3:6])
-        local += np.cross(block[:, 6:9] * problem.time, local)
+        still = np.einsum("nji,nj->ni", state.rotations[tracks.frame], state.points[tracks.point] - block[:, 3:6])
+        skew = block[:, 6:9] * problem.time
+        local = still + np.cross(skew, still)
         local[:, 2] = np.maximum(local[:, 2], 0.05 * np.linalg.norm(local, axis=1))
         plane, lens = local[:, :2] / local[:, 2:], block[:, 9:]
         radius2 = (plane**2).sum(axis=1, keepdims=True)
         pixels = lens[:, :1] * (1 + radius2 * (lens[:, 3:4] + radius2 * lens[:, 4:])) * plane + lens[:, 1:3]
         residual = (pixels - problem.seen) / problem.noise
         cauchy = problem.knee**2 * np.log1p((residual**2).sum(axis=1) / problem.knee**2).sum()
-        return cls(local, lens, residual, cauchy + problem.stiffness @ (state.values - problem.expected) ** 2)
+        return cls(
+            still, skew, local, lens, residual, cauchy + problem.stiffness @ (state.values - problem.expected) ** 2
+        )
 
     def linearised(self, problem: _Problem, state: _State) -> tuple[Floats, Floats, Floats]:
         """The Jacobians by block (N, 2, 14) and by point (N, 2, 3), and the residuals, all robustly weighted."""
@@ -179,9 +187,10 @@ class _Fit:
         stretch = 1 + radius2 * (k1 + radius2 * k2)
         by_plane = (stretch * np.eye(2) + (2 * k1 + 4 * k2 * radius2) * plane * plane.mT) * (focal * gain)
         by_local = np.concatenate([by_plane, -by_plane @ plane], axis=2) / self.local[:, 2, None, None]
-        by_point = by_local @ state.rotations[problem.tracks.frame].mT
-        by_turn, by_k1 = np.cross(by_local, self.local[:, None]), focal * gain * radius2 * plane
-        pose = [by_turn, -by_point, -by_turn * problem.time[:, :, None]]
+        by_still, by_k1 = by_local + np.cross(by_local, self.skew[:, None]), focal * gain * radius2 * plane
+        by_point = by_still @ state.rotations[problem.tracks.frame].mT
+        by_skew = np.cross(self.still[:, None], by_local) * problem.time[:, :, None]
+        pose = [np.cross(by_still, self.still[:, None]), -by_point, by_skew]
         lens = [stretch * gain * plane, gain * np.eye(2), by_k1, by_k1 * radius2]
         return np.concatenate(pose + lens, axis=2), by_point, self.residual * weight
 
