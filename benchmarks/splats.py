@@ -54,7 +54,7 @@ def step_seconds(scene: Scene, splats: Gaussians, size: Size, steps: int, raster
         rasteriser.adam(rows, first, second, rasteriser.backward(d_colours), rates)
 
     order = np.resize(np.random.default_rng(0).permutation(len(photos)), steps)
-    return mean_seconds([partial(step, index) for index in order], lambda: rasteriser.download(table[0, 0]))
+    return mean_seconds([partial(step, int(index)) for index in order], lambda: rasteriser.download(table[0, 0]))
 
 
 def classic_start(scene: Scene) -> Gaussians:

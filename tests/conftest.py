@@ -13,6 +13,8 @@ from scipy.spatial.transform import Rotation
 from roomreel.core.cameras import Camera
 from roomreel.core.images import write_image
 from roomreel.core.project import Project
+from roomreel.scene.model import SceneFiles
+from roomreel.scene.space import FREE, SOLID, FreeSpace, Grid
 from roomreel.splats.cpu.rasteriser import CpuRasteriser
 from roomreel.splats.gaussians import Gaussians
 from roomreel.splats.ply import write_ply
@@ -51,6 +53,9 @@ def small_project(tmp_path_factory):
             model.add_observation(known[point], pycolmap.TrackElement(number + 1, feature))
     project.sparse.mkdir(parents=True)
     model.write(project.sparse)
+    x, y, _ = (np.indices((64, 64, 30)) - 31.5) / 10
+    states = np.where(np.hypot(x, y) < 2.9, FREE, SOLID).astype(np.uint8)
+    FreeSpace([Grid(states, np.array([-3.2, -3.2, 0]), 0.1)]).write(SceneFiles(project.scene).space)
     return project.root
 
 

@@ -175,7 +175,7 @@ def train_path(
     sources: list[Location],
     output: Location,
     *,
-    steps: PositiveInt = 16_000,
+    steps: PositiveInt = 8000,
     simulated: Annotated[float, Field(ge=0, le=1)] = 0.8,
     seed: NonNegativeInt = 0,
     progress: Progress = SILENT,

@@ -10,7 +10,8 @@ from scipy.sparse.linalg import spsolve
 from roomreel.core.arrays import Bools, Floats
 from roomreel.paths.angles import aimed, angles_of
 from roomreel.paths.camera_path import poses_from
-from roomreel.paths.lattice import COMFORT, MARGIN, Clearance
+from roomreel.paths.clearance import Clearance
+from roomreel.paths.lattice import COMFORT, MARGIN
 from roomreel.paths.pace import JERK, SPEED, TURN_RATE, Move
 
 _SMOOTHING = {(0, 1): 0.45, (3,): 0.6, (2, 4, 5): 1.0}

@@ -1,6 +1,5 @@
 """Ways through free space, for views that no chain of photos joins."""
 
-from collections.abc import Callable
 from itertools import product
 
 import numpy as np
@@ -9,9 +8,7 @@ from scipy.sparse.csgraph import dijkstra
 from scipy.spatial import KDTree
 
 from roomreel.core.arrays import Bools, Floats, Ints
-
-Clearance = Callable[[Floats], Floats]
-"""Metres from points (N, 3) to the nearest place that is not known to be free."""
+from roomreel.paths.clearance import Clearance
 
 MARGIN, COMFORT = 0.25, 0.4
 """The clearance that a route needs, and the clearance that a path keeps where there is room."""

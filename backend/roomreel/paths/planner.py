@@ -15,9 +15,9 @@ from roomreel.core.errors import RoomreelError
 from roomreel.core.progress import Progress
 from roomreel.paths.angles import without_roll
 from roomreel.paths.camera_path import CameraPath
+from roomreel.paths.clearance import Clearance
 from roomreel.paths.gimbal import upright
 from roomreel.paths.keyframes import Method
-from roomreel.paths.lattice import Clearance
 from roomreel.paths.pace import Hold, Move, Shot, lay_out, natural_seconds, time_along
 from roomreel.paths.routes import Router
 from roomreel.paths.spline import interpolate_smoothly

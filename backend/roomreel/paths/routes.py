@@ -12,7 +12,8 @@ from scipy.spatial import KDTree
 from roomreel.core.arrays import Floats
 from roomreel.paths.angles import aimed, heading_of, pitch_of
 from roomreel.paths.camera_path import poses_from
-from roomreel.paths.lattice import Clearance, Lattice, in_sight, trace
+from roomreel.paths.clearance import Clearance
+from roomreel.paths.lattice import Lattice, in_sight, trace
 from roomreel.paths.pace import SPEED, TURN_RATE, calm_seconds
 from roomreel.paths.stops import Waypoint, oddly_tilted
 from roomreel.scene.model import View

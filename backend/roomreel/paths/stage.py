@@ -4,14 +4,15 @@ from functools import lru_cache
 from pathlib import Path
 
 from pydantic import BaseModel
-from scipy.spatial import KDTree
 
 from roomreel.core.files import content_hash
 from roomreel.core.progress import Progress
 from roomreel.core.project import Project
 from roomreel.paths.camera_path import CameraPath
+from roomreel.paths.clearance import clearance_in
 from roomreel.paths.planner import Planner, Request
-from roomreel.scene.model import Scene
+from roomreel.scene.model import Scene, SceneFiles
+from roomreel.scene.space import FreeSpace
 
 
 class PathSummary(BaseModel):
@@ -28,7 +29,8 @@ class PathSummary(BaseModel):
 
 
 def plan_path(project: Project, name: str, request: Request, progress: Progress) -> PathSummary:
-    file, scene_files = project.path(name), [project.require(project.sparse, "reconstruct")]
+    file = project.path(name)
+    scene_files = [project.require(path, "reconstruct") for path in (project.sparse, SceneFiles(project.scene).space)]
 
     def work(_: str) -> PathSummary:
         progress.update("Planning the path")
@@ -49,6 +51,4 @@ def plan_path(project: Project, name: str, request: Request, progress: Progress)
 
 @lru_cache(maxsize=1)
 def _planner(project: Project, version: tuple[str, ...]) -> Planner:
-    scene = Scene.from_project(project)
-    tree = KDTree(scene.points)
-    return Planner(scene, lambda points: tree.query(points, k=[4])[0][:, 0])
+    return Planner(Scene.from_project(project), clearance_in(FreeSpace.from_project(project)))

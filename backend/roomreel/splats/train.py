@@ -22,7 +22,7 @@ from roomreel.splats.start import first_splats, typical_depth
 from roomreel.splats.state import State
 
 _REFINE_EVERY = 100
-_GROWN_AT, _REFINED_AT = 0.6, 0.85
+_GROWN_AT, _REFINED_AT = 0.5, 0.85
 """Shares of the run by which the budget is reached, and after which the set of splats stays as it is."""
 _THRIFT = 4e-5
 """See `Rasteriser.backward`. This much takes about a third off a step's time, and nothing off held-out PSNR."""
@@ -59,7 +59,7 @@ class Trainer:
         self._targets: list[tuple[Camera, Array]] = []
 
     def first_state(self) -> State:
-        start = first_splats(self._scene, self._views, self._photos, int(self._effort.splats * 0.3))
+        start = first_splats(self._scene, self._views, self._photos, self._effort.splats // 2)
         return State.from_gaussians(start, self._rasteriser)
 
     def run(self, checkpoint: Path, key: str, progress: Progress) -> State:
@@ -98,7 +98,7 @@ class Trainer:
         state.step += 1
 
         if state.step % _REFINE_EVERY == 0 and done < _REFINED_AT:
-            target = int(effort.splats * np.interp(done, [0, _GROWN_AT], [0.2, 1]))
+            target = int(effort.splats * np.interp(done, [0, _GROWN_AT], [0.3, 1]))
             state.table = refine(state.table, target, 0.004, rasteriser)
             width = layout.row_width(min(effort.degree, int(done / 0.2)))
             if width > rows.shape[1]:
@@ -125,5 +125,5 @@ class Trainer:
         rates[layout.BASE_COLOUR] = 8e-3
         rates[layout.sh_columns(layout.degree_of(width))] = 2.5e-4
         rates *= np.interp(done, [0.7, 1], [1, 0.2])
-        rates[layout.MEAN] = self._depth * 4e-4 * 0.02**done
+        rates[layout.MEAN] = self._depth * 4e-4 * 0.04**done
         return rates

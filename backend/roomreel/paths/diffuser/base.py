@@ -9,6 +9,7 @@ from typing import Self
 
 import numpy as np
 from scipy.interpolate import CubicSpline
+from scipy.ndimage import gaussian_filter1d
 from scipy.spatial.transform import Rotation
 
 from roomreel.core.arrays import Bools, Floats
@@ -17,7 +18,7 @@ from roomreel.paths.camera_path import poses_from, rotations_of
 from roomreel.paths.spline import interpolate
 
 NODE_SECONDS = 0.5
-FEATURES = 54
+FEATURES = 58
 RESIDUALS = 6
 """A shift, and a rotation vector."""
 MIRROR = np.diag([1.0, -1.0, 1.0, 1.0]), np.diag([-1.0, 1.0, 1.0, 1.0])
@@ -75,6 +76,7 @@ class Base:
         for key in (span, span + 1):  # How far each end looks away from the straight way between them.
             scalars += [*turned(velocity[span] / (speed[span, None] + 0.1), -looks[key])[:, :2].T, keys[key, 2, 2]]
         scalars.append(np.angle(np.exp(1j * np.diff(looks)))[span])
+        scalars += [part for keys_around in (2, 8) for part in _habit(velocity, looks, keys_around)[:, span]]
         features = np.column_stack([*(turned(vector, -heading) for vector in vectors), *scalars]).clip(-5, 5)
         return cls(times, bulge == 0, poses, heading, features.astype(np.float32), scales)
 
@@ -95,3 +97,14 @@ class Base:
 
     def from_units(self, units: Floats) -> Floats:
         return turned((units * self.scales).reshape(-1, 2, 3), self.heading[:, None]).reshape(-1, RESIDUALS)
+
+
+def _habit(velocity: Floats, looks: Floats, keys_around: int) -> Floats:
+    """(2, spans) The usual way of travel as the camera sees it, ahead and to the left. It is short if there is none.
+
+    Spans count by their speed, and less where the camera turned, as the way between their ends then says little.
+    """
+    middle = (np.exp(1j * looks[:-1]) + np.exp(1j * looks[1:])) / 2
+    seen = (velocity[:, 0] + 1j * velocity[:, 1]) * middle.conj() * np.abs(middle) ** 6
+    ahead, left, weight = gaussian_filter1d([seen.real, seen.imag, np.abs(seen)], keys_around, mode="constant")
+    return np.asarray([ahead, left] / (weight + 0.02))

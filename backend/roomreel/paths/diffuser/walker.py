@@ -23,7 +23,7 @@ class _Route:
     def __init__(self, rng: np.random.Generator) -> None:
         self.rng = rng
         self.curiosity = float(rng.choice([rng.uniform(0, 0.12), rng.uniform(0.1, 1)], p=[0.6, 0.4]))
-        self.speed = rng.uniform(0.75, 1.55) * (1 - 0.6 * self.curiosity)
+        self.speed = rng.uniform(0.55, 1.55) * (1 - 0.6 * self.curiosity)
         self.roominess = np.exp(rng.uniform(0, 1.6 * (1 - self.curiosity)))
         self.time, self.place, self.z, self.facing, self.pan = 0.0, 0j, 1.5, 0.0, 0.0
         self.axis = 1 + 0j
@@ -53,7 +53,7 @@ class _Route:
     def perhaps_look_round(self) -> None:
         if self.rng.random() < 0.03 + 0.45 * self.curiosity:
             pan = self.rng.normal(0, 0.25 + self.curiosity)
-            self.stop(abs(pan) / self.rng.uniform(0.3, 0.8) + self.rng.exponential(3 - 2 * self.curiosity), pan)
+            self.stop(abs(pan) / self.rng.uniform(0.3, 0.8) + self.rng.exponential(5 - 4 * self.curiosity), pan)
 
     def corridor(self) -> None:
         bend = self.rng.normal(0, 0.25) * (self.rng.random() < 0.3)
@@ -85,25 +85,48 @@ class _Route:
         self.go(way_out - self.axis * 0.5)
         self.go(way_out + self.axis * 0.3)
 
+    def hall(self) -> None:
+        """Open floor, crossed in curves of any tightness."""
+        bend, spread = 0.0, self.rng.uniform(0.05, 0.4)
+        for _ in range(self.rng.integers(4, 8 + int(4 * self.roominess))):
+            bend = 0.7 * bend + self.rng.normal(0, 0.7 * spread)
+            self.axis *= np.exp(1j * bend)
+            self.go(self.place + self.axis, speed=self.speed)
+        self.perhaps_look_round()
+
     def stairs(self) -> None:
-        """Flights joined by straight, quarter or half landings."""
+        """Flights joined by straight, quarter or half landings. A large building's may be long, or moving."""
         rng = self.rng
-        slope, speed = rng.choice([-1, 1]) * rng.uniform(0.45, 0.75), rng.uniform(0.4, 0.75)
-        run, well = rng.uniform(1.8, 4.5), rng.uniform(1, 2.4)
-        side, quarters = 1j * rng.choice([-1, 1]), rng.choice(3, p=[0.25, 0.2, 0.55])
+        slope, speed = rng.choice([-1, 1]) * rng.uniform(0.4, 0.75), rng.uniform(0.35, 0.8)
+        run, well = rng.uniform([1.8, 1], [4.5, 2.4]) * self.roominess ** rng.uniform(0, 0.8)
+        side, quarters = 1j * rng.choice([-1, 1]), rng.choice(3, p=[0.35, 0.2, 0.45])
         for _ in range(rng.integers(1, 3 + int(self.roominess))):
             self.go(self.place + self.axis * run, slope * run, speed)
-            self.go(self.place + self.axis * rng.uniform(0.5, 1), speed=0.8 * self.speed)
+            self.go(self.place + self.axis * rng.uniform(0.5, 0.5 + well / 2), speed=0.8 * self.speed)
             for length in [well, 0.6][2 - quarters :]:
                 self.axis *= side
                 self.go(self.place + self.axis * length, speed=0.8 * self.speed)
 
+    def lift(self) -> None:
+        """Wait, step in, turn to face the door, ride, and step out."""
+        rng, door, rise = self.rng, self.place, self.rng.choice([-3.2, 3.2]) * self.rng.integers(1, 5)
+        self.stop(rng.exponential(6))
+        self.go(door + self.axis * rng.uniform(1.5, 3), speed=0.7 * self.speed)
+        self.facing += rng.choice([-np.pi, np.pi])
+        self._mark(rng.uniform(1.5, 3))
+        self.stop(rng.uniform(2, 7))
+        self.z += rise
+        self._mark(abs(rise) / rng.uniform(0.5, 1.6))
+        self.stop(rng.uniform(2, 5))
+        self.axis *= -1
+        self.go(door + self.axis * 0.5)
+
 
 def simulate_walk(rng: np.random.Generator, seconds: float) -> Walk:
     route = _Route(rng)
-    odds = rng.dirichlet([3, 3, 1.2])
+    odds = rng.dirichlet([2.5, 2.5, 1.5, 1.3, 0.25])
     while route.time < seconds:
-        (route.corridor, route.room, route.stairs)[rng.choice(3, p=odds)]()
+        (route.corridor, route.room, route.hall, route.stairs, route.lift)[rng.choice(5, p=odds)]()
     times = np.arange(0, seconds, _TICK)
 
     def drift(spread: float, memory: float) -> Floats:
@@ -125,11 +148,16 @@ def simulate_walk(rng: np.random.Generator, seconds: float) -> Walk:
     sway = np.cumsum(np.gradient(sway) * np.minimum(moving / route.speed, 1))
     ground = x + 1j * y + 1j * np.exp(1j * facing) * sway
     course = facing + np.angle(np.gradient(ground, _TICK) * np.exp(-1j * facing) + 0.1)
-    heading = np.interp(times + rng.uniform(-0.15, 0.7), times, gaussian_filter1d(course, rng.uniform(1, 4)))
-    glances = rng.uniform(0.015, 0.1) + 0.3 * route.curiosity
-    heading += pan + rng.normal(0, 0.08) + drift(glances, rng.uniform(1, 5))
-    climb = np.interp(times + rng.uniform(0, 1), times, np.gradient(z, _TICK))
-    pitch = rng.normal(-0.15, 0.15) + rng.uniform(0, 0.7) * climb + drift(0.02 + 0.4 * glances, 3)
+    heading = np.interp(times + rng.uniform(-0.3, 0.9), times, gaussian_filter1d(course, rng.uniform(1, 6)))
+    glances = np.exp(rng.uniform(np.log(0.02), np.log(0.3))) + 0.3 * route.curiosity
+    askew = rng.choice([0.07, 0.3, 2], p=[0.55, 0.37, 0.08])  # Some hold the camera aside, or walk backwards.
+    heading += (
+        pan + rng.normal(0, askew) + drift(min(askew, 0.3) * rng.random(), 30) + drift(glances, rng.uniform(1, 5))
+    )
+    climb = np.interp(times + rng.uniform(0, 1), times, np.gradient(z, _TICK) * np.minimum(moving / 0.4, 1))
+    pitch = (
+        rng.normal(-0.1, 0.2) + max(rng.uniform(-0.4, 0.7), 0) * climb + drift(rng.uniform(0.01, 0.05 + glances / 2), 3)
+    )
     z += drift(0.02, 3) + 0.01 * moving * np.sin(np.cumsum(moving) * _TICK * 2 * np.pi / 0.7)
-    rotations = aimed(heading, pitch, rng.normal(0, 0.02) + drift(0.02, 2))
+    rotations = aimed(heading, pitch, rng.normal(0, 0.05) + drift(rng.uniform(0.01, 0.06), 2))
     return Walk(times, poses_from(np.column_stack([ground.real, ground.imag, z]), rotations))
