@@ -25,7 +25,7 @@ class Frame(BaseModel):
     focal: float | None = None
     """In pixels, where the tags give it."""
     clip: int = 0
-    """Neighbours in capture order are expected to overlap only within one clip."""
+    """Rises at each cut, video or folder. Only within a clip are neighbours taken to show the same place."""
 
 
 class LeftOut(BaseModel):

@@ -1,9 +1,10 @@
 """Turning the listed files into working copies in capture order."""
 
 import hashlib
+import itertools
 import math
 from collections.abc import Iterator
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 import av
 
@@ -68,7 +69,9 @@ def _copy_photos(listing: Listing, names: list[str], folder: Path, longest: int,
             times.append(taken)
         else:
             capture.left_out.append(LeftOut(name=frame.origin, reason=f"is a duplicate of {first[digest]}"))
-    capture.frames = [capture.frames[index] for index in capture_order(times)]
+    ordered = (capture.frames[index] for index in capture_order(times))
+    rooms = itertools.groupby(ordered, lambda frame: PurePosixPath(frame.name).parent)
+    capture.frames = [frame.model_copy(update={"clip": k}) for k, (_, room) in enumerate(rooms) for frame in room]
     return capture
 
 

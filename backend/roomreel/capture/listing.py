@@ -67,7 +67,7 @@ def list_source(source: Path) -> Listing:
 
 def natural_key(file: Path) -> list[list[str | int]]:
     """Sorts IMG_2 before IMG_10."""
-    pieces = (re.split(r"(\d+)", part.casefold()) for part in file.parts)
+    pieces = (re.split(r"(\d+)", part.casefold()) for part in (*file.parent.parts, file.stem, file.suffix))
     return [[int(piece) if odd % 2 else piece for odd, piece in enumerate(part)] for part in pieces]
 
 

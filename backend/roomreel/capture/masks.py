@@ -51,6 +51,8 @@ def _load_detr(transformers: Any, name: str) -> Any:
     import torch
 
     settings = transformers.DetrConfig.get_config_dict(name)[0]
+    if settings.get("model_type") != "detr":
+        raise ValueError("it is not a DETR")
     backbone = transformers.ResNetConfig(out_features=["stage4"])
     config = transformers.DetrConfig(backbone_config=backbone, id2label=settings["id2label"])
     weights = {}
@@ -61,7 +63,7 @@ def _load_detr(transformers: Any, name: str) -> Any:
     load = transformers.DetrForObjectDetection.from_pretrained
     model, report = load(None, config=config, state_dict=weights, output_loading_info=True)
     if report["missing_keys"]:
-        raise ValueError("it is not a DETR with a ResNet-50")
+        raise ValueError("its backbone is not a ResNet-50")
     return model
 
 

@@ -59,7 +59,7 @@ def where_to_shoot(frames: list[Frame], placed: Ints, survey: Survey) -> list[Ad
     for view in range(len(views) - 1):
         before, after = frames[placed[view]], frames[placed[view + 1]]
         split = views[view].part != views[view + 1].part
-        if before.clip == after.clip and (split or placed[view + 1] - placed[view] > 2):
+        if split or placed[view + 1] - placed[view] > 2:
             advice.append(
                 Advice(f"Walk from {before.origin} to {after.origin} again, with a photo every half step.", view)
             )

@@ -34,8 +34,8 @@ def average_poses(poses: Poses, links: Sequence[Link], progress: Progress) -> tu
     ends = np.array([link.pair for link in links])
     turns = Rotation.from_matrix([link.rotation for link in links])
     weights = np.array([min(len(link.matches), 300) for link in links]) * trust
-    near, can_bridge = np.array([(link.is_near, link.can_bridge) for link in links]).T
-    tree = _spanning_forest(ends, np.where(near, weights, weights * can_bridge / 50), count)
+    near, can_join = np.array([(link.is_near, link.can_join) for link in links]).T
+    tree = _spanning_forest(ends, np.where(near, weights, weights / 50) * can_join, count)
     group = csgraph.connected_components(_graph(ends[tree], np.ones(tree.sum()), count), directed=False)[1]
     joined = group[ends[:, 0]] == group[ends[:, 1]]
 
@@ -43,8 +43,9 @@ def average_poses(poses: Poses, links: Sequence[Link], progress: Progress) -> tu
     if not (used := used & joined).any():
         return poses, []
     progress.update("Placing cameras")
+    doubts = np.linalg.norm(_turn_errors(rotations, ends, turns), axis=1)[used]
     links, ends, weights, near = [links[k] for k in np.flatnonzero(used)], ends[used], weights[used], near[used]
-    lengths, depth = _step_lengths(links, count)
+    lengths, depth = _step_lengths(links, doubts, count)
     progress.update("Placing cameras")
     steps = rotations[ends[:, 0]].apply([link.direction for link in links]) * lengths[:, None]
     slack = 0.05 * lengths + 0.01 * depth[ends].mean(axis=1)
@@ -166,10 +167,11 @@ def solve_symmetric(matrix: sparse.sparray, target: Floats) -> Floats:
     return np.asarray(factors.solve(target))
 
 
-def _step_lengths(links: Sequence[Link], count: int) -> tuple[Floats, Floats]:
+def _step_lengths(links: Sequence[Link], doubts: Floats, count: int) -> tuple[Floats, Floats]:
     """Lengths at which the links agree on each feature's distance, and each view's median distance.
 
     That median counts as one more, very uncertain, feature: it holds the scale where no real one is shared.
+    `doubts` has the angle by which each link's rotation may be off, which spoils its distances.
     """
     stride = max(int(link.matches.max()) for link in links) + 2
     rows, features, logs, weights = [], [], [], []
@@ -177,7 +179,11 @@ def _step_lengths(links: Sequence[Link], count: int) -> tuple[Floats, Floats]:
         rows.append(np.full(2 * len(link.matches) + 2, index))
         features.append((np.vstack([link.matches + 1, [0, 0]]) + np.multiply(link.pair, stride)).ravel())
         logs.append(np.log(np.vstack([link.depths, np.median(link.depths, axis=0)])).ravel())
-        certainty = 1 / (0.02 + 0.005 / link.parallax) ** 2 / np.sqrt(len(link.matches))
+        certainty = (
+            1
+            / (0.02 + (0.005 + 0.01 * link.flat + 2 * doubts[index]) / link.parallax) ** 2
+            / np.sqrt(len(link.matches))
+        )
         weights.append(np.repeat(np.append(certainty, 0.3), 2))
     row, log, weight = np.concatenate(rows), np.concatenate(logs), np.concatenate(weights)
     keys, column = np.unique(np.concatenate(features), return_inverse=True)

@@ -25,6 +25,12 @@ def fill_blanks(maps: Sequence[DepthMap], progress: Progress) -> list[DepthMap]:
     return map_threads(task, lambda one: confirmed(one, filled), filled, within(progress, 0.6, 1))
 
 
+def under_ceiling(measured: DepthMap, filled: DepthMap, rise: float) -> DepthMap:
+    """A blank ceiling is often taken for more of the wall below. This lays it flat, `rise` above the camera."""
+    ceiling = np.float32(rise) / np.maximum(filled.rays()[:, :, 2], np.float32(1e-9))
+    return replace(filled, depth=np.where(np.isnan(measured.depth), np.minimum(filled.depth, ceiling), filled.depth))
+
+
 def _fill(one: DepthMap) -> DepthMap:
     edges = cv2.Canny(cv2.GaussianBlur(one.colours, (0, 0), 0.8), 10, 24, L2gradient=True)
     labels = ndimage.label(cv2.dilate(edges, np.ones((2, 2), np.uint8)) == 0)[0]

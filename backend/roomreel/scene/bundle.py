@@ -24,6 +24,7 @@ _MAX_SIGHTINGS = 8
 """Per point, since the cost grows with the square of this."""
 _LEAST_DAMPING = 2e-9
 """More slows the correction of a walk's drift. With less, the whole scene spins, since nothing else holds it."""
+_MENDING_DAMPING = 1e-5
 _LEAST_SKEW_PX = 0.7
 
 
@@ -56,6 +57,10 @@ def adjust(poses: Poses, xy: list[Floats], tracks: Tracks, effort: Effort, progr
         progress.update("Refining cameras")
         trial = problem.step(state, fit, damping)
         better = _Fit.of(problem, trial)
+        if better.cost > fit.cost and damping < _MENDING_DAMPING:
+            # A long step along the drift is right in the large and untidy in the small. A short one tidies it.
+            trial = problem.step(trial, better, _MENDING_DAMPING)
+            better = _Fit.of(problem, trial)
         if not better.cost < fit.cost:
             damping = max(damping * 100, 1e-7)
             continue

@@ -21,6 +21,8 @@ _REACH = 6.0
 _LONGEST_STEP = 1.5
 _BODY = 0.25
 _WIDEST_OPENING = 2.6
+_NARROWEST_WALL = 5
+"""In cubes. The edge of a door frame is not a wall."""
 _WALL_HEIGHT = 1.0
 
 
@@ -101,6 +103,7 @@ def _openings(grid: Grid, solid: Bools, index: tuple[Ints, ...], normals: Floats
         wall[tuple(axis[np.abs(normals[:, facing]) > 0.8] for axis in index)] = True
         wall = ndimage.maximum_filter1d(wall & solid, 3, facing)
         tall = ndimage.uniform_filter1d(wall.astype(np.float32), int(2 / grid.cell) | 1, 2) * 2 > _WALL_HEIGHT
+        tall = ndimage.maximum_filter1d(ndimage.minimum_filter1d(tall, _NARROWEST_WALL, along), _NARROWEST_WALL, along)
         width = int(_WIDEST_OPENING / grid.cell) | 1
         for pieces, axis in ((tall, along), (wall, 2)):
             spanned = ndimage.minimum_filter1d(

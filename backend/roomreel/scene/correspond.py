@@ -25,6 +25,7 @@ from roomreel.scene.pairs import Pair, likeness, pairs_alike, pairs_in_order
 
 _NEAR = 8
 _FEW_PHOTOS = 16
+_UNORDERED_PAIRS = 10
 _STRONG = 50
 """Matches between neighbours, and half as many through three photos, that need no second look."""
 _THOROUGH_COUNT = 3000
@@ -119,7 +120,10 @@ class Matcher:
             matches.likeness, range(total), 2, 2
         )
         match(alike, "Closing loops")
-        thin = [index for index in range(total - 1) if self._is_thin(matches, index)]
+        if total > _FEW_PHOTOS and not _follows_order(matches):
+            matches.clips = np.arange(total)
+            match(pairs_alike(matches.likeness, range(total), _UNORDERED_PAIRS, 0), "Matching look-alikes")
+        thin = [index for index in range(total - 1) if _is_thin(matches, index)]
         around = {(index + a, index + b) for index in thin for a, b in ((-1, 0), (0, 1), (1, 2), (-1, 1), (0, 2))}
         self.try_harder(matches, {(a, b) for a, b in around if a >= 0 and b < total})
         return matches
@@ -171,13 +175,19 @@ class Matcher:
     def _both_kinds(self, index: int) -> tuple[Features, Features]:
         return self._features(index, _THOROUGH_COUNT), self._features(index, _THOROUGH_COUNT // 2, upright=False)
 
-    def _is_thin(self, matches: Matches, index: int) -> bool:
-        """Whether too little ties this frame to the next, or carries the scale through it."""
-        if self.frames[index].clip != self.frames[index + 1].clip:
-            return False
-        after = matches.pairs[index, index + 1]
-        before = matches.pairs.get((index - 1, index), after[:, ::-1])
-        return len(after) < _STRONG or len(np.intersect1d(before[:, 1], after[:, 0])) < _STRONG // 2
+
+def _follows_order(matches: Matches) -> bool:
+    """Whether most frames match best with one that was taken just before or after."""
+    partner = {index: pair for pair in sorted(matches.pairs, key=matches.count) for index in pair}
+    return bool(np.mean([second - first <= 2 for first, second in partner.values()]) > 0.4)
+
+
+def _is_thin(matches: Matches, index: int) -> bool:
+    """Whether too little ties this frame to the next, or carries the scale through it."""
+    after = matches.pairs[index, index + 1]
+    before = matches.pairs.get((index - 1, index), after[:, ::-1])
+    thin = len(after) < _STRONG or len(np.intersect1d(before[:, 1], after[:, 0])) < _STRONG // 2
+    return thin and matches.are_near((index, index + 1))
 
 
 def _one_to_one(found: Ints) -> Ints:

@@ -5,13 +5,16 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from roomreel.capture.workers import map_threads, wait_for
 from roomreel.core.arrays import Floats, Pixels
+from roomreel.core.progress import Progress
 from roomreel.scene.cloud import Cloud
 from roomreel.scene.stereo import DepthMap
 
 SPACING = 0.03
 """Metres between the dense cloud's points."""
 _STENCIL = 7
+_BATCH = 12
 
 
 def surface(one: DepthMap) -> Cloud:
@@ -36,7 +39,14 @@ def surface(one: DepthMap) -> Cloud:
     return Cloud(one.points()[known], _unit(normals).astype(np.float32), one.colours[known])
 
 
-def fuse(surfaces: Sequence[Cloud]) -> Cloud:
+def fuse(maps: Sequence[DepthMap], progress: Progress) -> Cloud:
+    """Merged in batches, so that memory grows with the surface and not with how often it was seen."""
+    batches = [maps[start : start + _BATCH] for start in range(0, len(maps), _BATCH)]
+    merged = map_threads("Merging depth", lambda batch: _merge(list(map(surface, batch))), batches, progress)
+    return wait_for("Merging depth", lambda: _merge(merged), progress)
+
+
+def _merge(surfaces: Sequence[Cloud]) -> Cloud:
     """One mean point for each cell of a grid that any surface passes through."""
     whole = Cloud.joined(surfaces)
     cells = np.floor(whole.points / SPACING).astype(np.int64) + (1 << 20)

@@ -16,6 +16,7 @@ from roomreel.core.files import read_document
 
 _TRANSFORMS = "transforms.json"
 _MODEL_PLACES = (".", "sparse", "sparse/*", "colmap/sparse/*", "[0-9]", "[0-9][0-9]")
+_MAX_ERROR_PX = 20
 _PHOTO_FOLDERS = ("images", "keyframes", "photos", "input", ".")
 
 
@@ -74,13 +75,25 @@ def _checked(source: Path, found: Import) -> Import:
     return Import(photos, found.points, found.model_files, missing + found.left_out, found.notes)
 
 
+def _read_model(folder: Path) -> pycolmap.Reconstruction:
+    try:
+        model = pycolmap.Reconstruction(folder)
+        model.update_point_3d_errors()
+        if model.points3D and not np.median([point.error for point in model.points3D.values()]) < _MAX_ERROR_PX:
+            raise ValueError("its cameras do not fit its points")
+        if not (folder / "images.bin").exists():
+            # COLMAP writes a name whole into its text file, but reads it only up to the first space.
+            lines = (folder / "images.txt").read_text(encoding="utf-8").splitlines()
+            for words in (line.split(maxsplit=9) for line in [k for k in lines if not k.startswith("#")][::2]):
+                if len(words) == 10:
+                    model.image(int(words[0])).name = words[9].rstrip()
+    except (ValueError, RuntimeError, IndexError, MemoryError):
+        raise RoomreelError(f"{folder} is not a whole COLMAP model. Export it again, or move it away.") from None
+    return model
+
+
 def _from_colmap(source: Path, folders: list[Path]) -> Import:
-    models = {}
-    for folder in folders:
-        try:
-            models[folder] = pycolmap.Reconstruction(folder)
-        except (ValueError, RuntimeError, IndexError, MemoryError):
-            raise RoomreelError(f"{folder} is not a whole COLMAP model. Export it again, or move it away.") from None
+    models = {folder: _read_model(folder) for folder in folders}
     folder, *others = sorted(models, key=lambda key: -models[key].num_reg_images())
     model = models[folder]
     images = [model.image(image_id) for image_id in model.reg_image_ids()]

@@ -54,5 +54,7 @@ def _fill(database: pycolmap.Database, cameras: list[pycolmap.Camera], xy: list[
         database.write_image(image, use_image_id=True)
         database.write_keypoints(index + 1, xy[index].astype(np.float32))
     for link in links:
-        geometry = pycolmap.TwoViewGeometry(config="UNCALIBRATED", inlier_matches=link.matches)
+        geometry = pycolmap.TwoViewGeometry(
+            config=int(pycolmap.TwoViewGeometryConfiguration.UNCALIBRATED), inlier_matches=link.matches
+        )
         database.write_two_view_geometry(link.pair[0] + 1, link.pair[1] + 1, geometry)

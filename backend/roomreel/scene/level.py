@@ -1,9 +1,10 @@
-"""Finding which way is up, and which way the walls run, from the straight lines in the photos."""
+"""Finding up and the run of the walls, from straight lines in the photos and flat patches of points."""
 
 from collections.abc import Sequence
 
 import cv2
 import numpy as np
+from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
 from roomreel.capture.workers import map_threads
@@ -14,39 +15,59 @@ from roomreel.scene.model import View
 
 _MAX_VIEWS = 40
 _MIN_LINES = 30
+_PATCH_POINTS = 60
+_PATCH_WEIGHT = 0.2
+"""A flat patch counts as much as a line of this length in radians."""
 
 
-def level_rotation(views: Sequence[View], progress: Progress) -> Floats:
+def level_rotation(views: Sequence[View], points: Floats, progress: Progress) -> Floats:
     """The (3, 3) rotation that makes Z point up and, where there are walls, X and Y run along them."""
     lines = map_threads("Levelling", _line_planes, views[:: len(views) // _MAX_VIEWS + 1], progress)
-    return rotation_from_lines(
-        np.concatenate(lines), np.array([view.camera.world_from_camera[:3, :3] for view in views])
-    )
+    cameras = np.array([view.camera.world_from_camera[:3, :3] for view in views])
+    return rotation_from_lines(np.concatenate([*lines, _patch_directions(points, _usual_up(cameras))]), cameras)
+
+
+def _usual_up(world_from_cameras: Floats) -> Floats:
+    """People pitch a camera freely but seldom roll it. The mean pitch settles only what a straight walk leaves open."""
+    right, down = world_from_cameras[:, :, 0], world_from_cameras[:, :, 1].mean(axis=0)
+    up = -np.linalg.solve(right.T @ right / len(right) + 0.02 * np.eye(3), down)
+    return np.asarray(up / np.linalg.norm(up))
+
+
+def _patch_directions(points: Floats, up: Floats) -> Floats:
+    """Directions that are square to an axis, as a line's are: two within a floor, a wall's normal, and that raised."""
+    if len(points) < 2 * _PATCH_POINTS:
+        return np.zeros((0, 4))
+    patches = points[KDTree(points).query(points[:: len(points) // 400 + 1], _PATCH_POINTS)[1]]
+    _, spread, axes = np.linalg.svd(patches - patches.mean(axis=1, keepdims=True), full_matrices=False)
+    axes = axes[spread[:, 2] < 0.1 * spread[:, 1]]
+    lying = np.abs(axes[:, 2] @ up) > 0.7
+    directions = np.vstack([axes[lying, :2].reshape(-1, 3), axes[~lying, 2], (axes[~lying, 2] + up) / 2**0.5])
+    return np.column_stack([directions, np.full(len(directions), _PATCH_WEIGHT)])
 
 
 def rotation_from_lines(lines: Floats, world_from_cameras: Floats) -> Floats:
     """`lines` (N, 4) has the normal of the plane through each image line and its camera, and the line's weight."""
-    right, down = world_from_cameras[:, :, 0], world_from_cameras[:, :, 1].mean(axis=0)
-    # People pitch a camera freely but seldom roll it. The mean pitch settles only what a straight walk leaves open.
-    up = -np.linalg.solve(right.T @ right / len(right) + 0.02 * np.eye(3), down)
-    guess = Rotation.align_vectors([[0, 0, 1]], [up])[0]
+    guess = Rotation.align_vectors([[0, 0, 1]], [_usual_up(world_from_cameras)])[0]
     if len(lines) < _MIN_LINES:
         return np.asarray(guess.as_matrix())
     normals, weights = lines[:, :3], lines[:, 3]
 
-    def support(axes: Floats, tolerance: float) -> Floats:
+    def support(axes: Floats, tolerance: float, weights: Floats) -> Floats:
         some = slice(None, None, len(lines) // 1500 + 1)
         return np.asarray(np.exp(-((axes @ normals[some].T / tolerance) ** 2)) @ weights[some])
 
     tilts = np.radians(np.mgrid[-24:25:1.5, -24:25:1.5, 0:1].reshape(3, -1).T)
     tilted = Rotation.from_rotvec(tilts) * guess
     prior = np.exp(-(tilts**2).sum(axis=1) / np.radians(45) ** 2)
-    upright = tilted[int((support(tilted.as_matrix()[:, 2], 0.025) * prior).argmax())]
+    upright = tilted[int((support(tilted.as_matrix()[:, 2], 0.025, weights) * prior).argmax())]
     turned = Rotation.from_rotvec(np.radians(np.arange(90))[:, None] * [0, 0, 1]) * upright
-    rotation = turned[int(support(turned.as_matrix()[:, :2], 0.02).sum(axis=1).argmax())]
+    # An upright line fits any wall that points at it, so it has no say in how the walls run.
+    lying = weights * (np.abs(upright.apply(normals)[:, 2]) > 0.05)
+    rotation = turned[int(support(turned.as_matrix()[:, :2], 0.02, lying).sum(axis=1).argmax())]
     for tolerance in np.geomspace(0.03, 0.008, 12):
         turned_normals = rotation.apply(normals)
-        axis = np.abs(turned_normals).argmin(axis=1)
+        axis = np.where(lying > 0, np.abs(turned_normals[:, :2]).argmin(axis=1), 2)
         residual = turned_normals[np.arange(len(axis)), axis]
         weight = weights * np.where(axis == 2, 1, 0.3) / (1 + (residual / tolerance) ** 2) ** 2
         jacobian = np.cross(turned_normals, np.eye(3)[axis])
@@ -64,4 +85,4 @@ def _line_planes(view: View) -> Floats:
     rays /= np.linalg.norm(rays, axis=1, keepdims=True)
     normals = np.cross(rays[::2], rays[1::2])
     length = np.linalg.norm(normals, axis=1, keepdims=True)
-    return np.asarray(np.hstack([normals / np.maximum(length, 1e-9), length])[length[:, 0] > 0.04])
+    return np.asarray(np.hstack([normals / np.maximum(length, 1e-9), length])[length[:, 0] * camera.lens[0] > 20])

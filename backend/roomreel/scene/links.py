@@ -37,15 +37,12 @@ class Link:
     parallax: Floats
     """(M,) in radians."""
     is_near: bool
+    can_join: bool
+    """Whether this alone is enough to put two places into one model."""
     flat: bool
     """Whether the matches could all lie on one plane, such as a door, a picture or a tiled wall."""
     twin: "Link | None" = None
     """A plane fits two poses. This is the other, if the matches cannot tell them apart."""
-
-    @property
-    def can_bridge(self) -> bool:
-        """Whether this alone may join two places. Homes repeat flat things, and seldom whole corners."""
-        return not self.flat and len(self.matches) >= 2 * MIN_MATCHES
 
 
 def first_cameras(frames: list[Frame], matches: Matches, progress: Progress) -> list[pycolmap.Camera]:
@@ -113,16 +110,13 @@ def _relate(cameras: list[pycolmap.Camera], matches: Matches, pair: Pair) -> Lin
         parallax = np.maximum(np.linalg.norm(one - other, axis=1), 1e-4)
         depths = np.sqrt(np.maximum(1 - np.column_stack([other @ direction, one @ direction]) ** 2, 1e-6))
         depths /= parallax[:, None]
-        link = Link(
-            pair,
-            matches.pairs[pair][inliers],
-            rotation,
-            direction,
-            depths,
-            parallax,
-            matches.are_near(pair),
-            _is_flat(one, depths[:, 0]),
-        )
+        relief = _off_plane(one, depths[:, 0])
+        flat = bool((relief > 0.06).sum() < max(8, 0.12 * len(relief)))
+        # Homes repeat flat things, and seldom whole corners.
+        deep = bool((relief > 0.06 + limit / parallax).sum() >= max(MIN_MATCHES, 0.2 * len(relief)))
+        near, agreeing = matches.are_near(pair), matches.pairs[pair][inliers]
+        can_join = deep or (near and (not flat or pair[1] - pair[0] <= 2))
+        link = Link(pair, agreeing, rotation, direction, depths, parallax, near, can_join, flat)
         return float((1 - errors[inliers]).sum()), inliers, link
 
     score, inliers, link = scored(found["cam2_from_cam1"])
@@ -148,14 +142,14 @@ def _other_pose(first: Floats, second: Floats, rotation: Floats, limit: float) -
     return pycolmap.Rigid3d(pycolmap.Rotation3d(turns[other]), steps[other] / np.linalg.norm(steps[other]))
 
 
-def _is_flat(directions: Floats, depths: Floats) -> bool:
-    """On a plane, inverse depth is linear in the ray."""
+def _off_plane(directions: Floats, depths: Floats) -> Floats:
+    """The share by which each depth misses the plane that fits most. On a plane, inverse depth is linear in the ray."""
     weights = np.ones(len(depths))
-    for _ in range(4):
+    for _ in range(5):
         plane = np.linalg.lstsq(directions * (depths * weights)[:, None], weights)[0]
         error = np.abs(directions @ plane * depths - 1)
         weights = 1 / np.hypot(1, error / 0.02)
-    return bool((error > 0.06).sum() < max(8, 0.12 * len(depths)))
+    return np.asarray(error)
 
 
 def _pixels(matches: Matches, pair: Pair) -> tuple[Floats, Floats]:

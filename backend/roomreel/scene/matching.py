@@ -30,7 +30,7 @@ def match_features(first: Features, second: Features) -> Ints:
 def _coherent(first: Features, second: Features, matches: Ints, support: int) -> Ints:
     """The matches whose own turn and zoom predict where at least `support` of the nearest matches land.
 
-    This is what allows a loose ratio test. A mirror image fails it, since no turn maps left to right.
+    This is what allows a loose ratio test.
     """
     if len(matches) <= _NEIGHBOURS:
         return matches[:0]

@@ -67,7 +67,9 @@ def rays(camera: pycolmap.Camera, xy: Floats, skew: Floats | None = None) -> Flo
 
 def misses(first: Floats, second: Floats, step: Floats) -> Floats:
     """The angle by which pairs of unit rays (N, 3) fail to meet in front of two cameras that are `step` apart."""
-    step = step / max(float(np.linalg.norm(step)), 1e-12)
+    if not step.any():
+        return np.asarray(np.linalg.norm(first - second, axis=1))
+    step = step / np.linalg.norm(step)
     along_first, along_second = first @ step, second @ step
     sine = np.sqrt(np.maximum(1 - (along_first**2 + along_second**2) / 2, 1e-6))
     x, y, z = step

@@ -68,17 +68,23 @@ class Heights:
         """From level depth maps before their blanks are filled, and from their surfaces after."""
         eyes, total = np.array([one.camera.position[2] for one in maps]), sum(len(cloud.points) for cloud in surfaces)
         drops = [eye - cloud.points[cloud.normals[:, 2] > 0.85, 2] for eye, cloud in zip(eyes, surfaces, strict=True)]
-        drop = _farthest_level(np.concatenate(drops) / reach, 0.2, 0.0008 * total)
-        if drop is None:
+        levels, counts = _levels(np.concatenate(drops) / reach, 0.0003 * total)
+        if not len(levels):
             return cls(float(np.quantile(eyes, 0.1)) - reach / 2, reach / 2, None, floor_seen=False)
-        drop *= reach
+        # Much lies lower than a table, and little lower than the floor, except down the stairs or out of a window.
+        every = np.concatenate([eye - cloud.points[::16, 2] for eye, cloud in zip(eyes, surfaces, strict=True)]) / reach
+        bottom = np.array([(every > 1.12 * level).mean() < 0.05 for level in levels]) & (counts > 0.05 * counts.max())
+        drop = reach * float(
+            levels[(counts * bottom).argmax()] if bottom.any() else levels[counts > 0.2 * counts.max()][-1]
+        )
         floors = np.concatenate(
             [eye - gap[np.abs(gap / drop - 1) < 0.15] for eye, gap in zip(eyes, drops, strict=True)]
         )
         lowest = floors[floors < np.quantile(floors, 0.05) + 0.3 * drop]
         rises = np.concatenate([_skyline(one) - eye for one, eye in zip(maps, eyes, strict=True)])
-        rise = _farthest_level(rises / drop, 0.5, 0.0015 * sum(one.camera.size[0] for one in maps))
-        return cls(float(np.median(lowest)), drop, drop * (1 + rise) if rise else None, floor_seen=True)
+        levels, counts = _levels(rises / drop, 0.0015 * sum(one.camera.size[0] for one in maps))
+        ceiling = drop * (1 + float(levels[counts > 0.5 * counts.max()][-1])) if len(levels) else None
+        return cls(float(np.median(lowest)), drop, ceiling, floor_seen=True)
 
     def has(self, height: str) -> bool:
         return self.ceiling is not None if height == "ceiling" else self.floor_seen
@@ -98,13 +104,13 @@ def _skyline(one: DepthMap) -> Floats:
     return np.asarray(one.points()[top[columns] + 2, columns, 2])
 
 
-def _farthest_level(gaps: Floats, share: float, least: float) -> float | None:
-    """The farthest peak with `least` points a bin and a `share` of the highest: the floor, and not a table."""
+def _levels(gaps: Floats, least: float) -> tuple[Floats, Floats]:
+    """The distances that at least `least` of the gaps share, nearest first, and how many do."""
     edges = np.arange(-4, 3, _BIN)
     counts = ndimage.gaussian_filter1d(np.histogram(np.log(gaps[gaps > 0]), edges)[0].astype(float), 2.5)
     highest = counts == ndimage.maximum_filter1d(counts, 15)
-    peaks = np.flatnonzero(highest & (counts > max(share * counts.max(), least, 1)))
-    return float(np.exp(edges[peaks[-1]] + _BIN / 2)) if len(peaks) else None
+    peaks = np.flatnonzero(highest & (counts > max(least, 1)))
+    return np.exp(edges[peaks] + _BIN / 2), counts[peaks]
 
 
 def scale_from_distance(

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
 
+from roomreel.capture.frames import MIN_FRAMES
 from roomreel.core.arrays import Floats, Ints
 from roomreel.scene.poses import Poses
 from roomreel.scene.tracks import MIN_PARALLAX, Tracks
@@ -14,7 +15,6 @@ from roomreel.scene.tracks import MIN_PARALLAX, Tracks
 MIN_SIGHTINGS = 12
 _MIN_THROUGH = 4
 """Points that must pass through three frames to carry the scale from one step to the next."""
-_MIN_PART = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +64,7 @@ def _rigid_parts(tracks: Tracks, count: int) -> Ints:
     parts = []
     for index in np.argsort(-members.sum(axis=1), kind="stable"):
         frames = members.indices[members.indptr[index] : members.indptr[index + 1]]
-        if len(free := frames[part[frames] < 0]) >= _MIN_PART:
+        if len(free := frames[part[frames] < 0]) >= MIN_FRAMES:
             part[free] = 0
             parts.append(free)
     for number, frames in enumerate(sorted(parts, key=len, reverse=True)):

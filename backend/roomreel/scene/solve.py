@@ -2,7 +2,9 @@
 
 import numpy as np
 import pycolmap
+from scipy.cluster.hierarchy import DisjointSet
 
+from roomreel.capture.frames import MIN_FRAMES
 from roomreel.core.arrays import Ints
 from roomreel.core.progress import Progress
 from roomreel.scene.averaging import average_poses
@@ -38,7 +40,7 @@ def solve(matcher: Matcher, matches: Matches) -> Solution:
         links = [link for link in links if link.pair not in pairs] + find_links(cameras, matches, list(pairs), progress)
         best = _better(_by_averaging(cameras, matches, links, progress), best)
     if not best.is_whole and links and len(cameras) <= _MAX_INCREMENTAL:
-        trusted = [link for link in links if link.is_near or link.can_bridge]
+        trusted = [link for link in links if link.can_join]
         poses, placed = map_incrementally(cameras, matches.xy, trusted, progress)
         other = _refine(poses, matches, [link for link in trusted if placed >= set(link.pair)], progress)
         best = best if _contradictions(other, links) else _better(best, other)
@@ -67,12 +69,21 @@ def _by_averaging(cameras: list[pycolmap.Camera], matches: Matches, links: list[
 def _refine(poses: Poses, matches: Matches, links: list[Link], progress: Progress) -> Solution:
     """Triangulate and adjust with a tolerance that narrows, taking in every pair that the poses come to explain."""
     xy, pairs = list(matches.xy), {link.pair: link.matches for link in links}
+    groups = DisjointSet(range(len(xy)))
+    for pair in pairs:
+        groups.merge(*pair)
+    # Groups that no link joins lie anywhere, and might explain each other's matches by chance.
+    candidates = {
+        pair: found
+        for pair, found in matches.pairs.items()
+        if len(found) >= 6
+        if groups.connected(*pair) or (matches.are_near(pair) and min(map(groups.subset_size, pair)) < MIN_FRAMES)
+    }
     tracks = triangulate(poses, xy, pairs, _ROUNDS[0].slack)
     for effort, slack in zip(_ROUNDS, [*(later.slack for later in _ROUNDS[1:]), 1], strict=True):
         poses = adjust(poses, xy, tracks, effort, progress)
         for again in (True, False):
             progress.update("Refining cameras")
-            candidates = {pair: found for pair, found in matches.pairs.items() if len(found) >= 6}
             fitting = explained(poses, xy, candidates, slack)
             pairs = {pair: found for pair, found in fitting.items() if len(found) >= 0.45 * matches.count(pair)}
             tracks = triangulate(poses, xy, pairs, slack)

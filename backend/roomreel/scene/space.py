@@ -17,8 +17,6 @@ from roomreel.core.project import Project
 from roomreel.scene.model import SceneFiles
 
 UNKNOWN, FREE, SOLID = 0, 1, 2
-_TARGET_MARGIN = 2.5
-"""Cells before a target that are not tested, since the target's own surface fills them."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,19 +73,26 @@ class FreeSpace:
         return self._sample(points, [grid.clearances for grid in self.grids])
 
     def sees(self, origins: Floats, targets: Floats) -> Bools:
-        """Whether all is free between origins and targets (..., 3), which broadcast. A target may lie on a surface."""
-        return np.asarray(self.trace(origins, targets, _TARGET_MARGIN * max(grid.cell for grid in self.grids)) == FREE)
+        """Whether all is free between origins and targets (..., 3), which broadcast.
 
-    def trace(self, origins: Floats, targets: Floats, margin: float = 0.0) -> Ints:
-        """The first state other than FREE on each line, up to `margin` metres before its target, or else FREE."""
+        A target may lie on a surface, so the last 15% of the way and two cubes are not tested.
+        """
+        steps = np.subtract(targets, origins)
+        lengths = np.maximum(np.linalg.norm(steps, axis=-1, keepdims=True), 1e-9)
+        share = np.maximum(0.85 - 2 * max(grid.cell for grid in self.grids) / lengths, 0)
+        return np.asarray(self.trace(origins, origins + steps * share) == FREE)
+
+    def trace(self, origins: Floats, targets: Floats) -> Ints:
+        """The first state other than FREE on each whole line, or else FREE."""
         origins, targets = np.broadcast_arrays(origins, targets)
         starts, steps = origins.reshape(-1, 3), (targets - origins).reshape(-1, 3)
         lengths = np.maximum(np.linalg.norm(steps, axis=1), 1e-9)
         result, rows, travelled = np.full(len(starts), FREE), np.arange(len(starts)), 0.0
         while len(rows):
-            result[rows] = self.state(starts[rows] + steps[rows] * (travelled / lengths[rows, None]))
+            share = np.minimum(travelled / lengths[rows], 1)
+            result[rows] = self.state(starts[rows] + steps[rows] * share[:, None])
             travelled += min(grid.cell for grid in self.grids) / 2
-            rows = rows[(result[rows] == FREE) & (travelled <= lengths[rows] - margin)]
+            rows = rows[(result[rows] == FREE) & (share < 1)]
         return result.reshape(origins.shape[:-1])
 
     def _sample(self, points: Floats, volumes: Sequence[np.ndarray]) -> np.ndarray:

@@ -10,7 +10,7 @@ from roomreel.capture.workers import map_threads
 from roomreel.core.arrays import Floats
 from roomreel.core.cameras import Camera
 from roomreel.core.progress import Progress
-from roomreel.scene.blanks import fill_blanks
+from roomreel.scene.blanks import fill_blanks, under_ceiling
 from roomreel.scene.carve import carve
 from roomreel.scene.cloud import Cloud
 from roomreel.scene.fuse import fuse, surface
@@ -20,6 +20,7 @@ from roomreel.scene.scale import Heights, KnownDistance, ScaleSource, scale_from
 from roomreel.scene.space import FreeSpace
 from roomreel.scene.stereo import DepthMap
 
+_FLOOR_MAPS = 40
 PART_GAP = 100.0
 """Metres along X between the walks of two parts."""
 
@@ -58,12 +59,17 @@ def survey(
     for part in range(max(view.part for view in views) + 1):
         members = [index for index, view in enumerate(views) if view.part == part]
         own, seen = [views[index] for index in members], np.unique(np.concatenate([views[k].seen for k in members]))
-        turn = _Similarity(level_rotation(own, progress), 1, np.zeros(3))
+        turn = _Similarity(level_rotation(own, points[seen], progress), 1, np.zeros(3))
         level = [turn.depth_map(one) for one in maps if views[one.view].part == part]
         filled = fill_blanks(level, progress)
-        surfaces = map_threads("Finding the floor", surface, filled, progress)
+        some = slice(None, None, len(level) // _FLOOR_MAPS + 1)
+        surfaces = map_threads("Finding the floor", surface, filled[some], progress)
         reach = np.median(np.concatenate([view.camera.project(points[view.seen])[1] for view in own]))
-        heights = Heights.measure(level, surfaces, float(reach))
+        heights = Heights.measure(level[some], surfaces, float(reach))
+        if heights.ceiling:
+            filled = [
+                under_ceiling(*both, heights.ceiling - heights.camera) for both in zip(level, filled, strict=True)
+            ]
         scale, source = heights.usual_scale()
         by_name = {views[one.view].name: one for one in filled}
         if known and (known.between in by_name or (not known.pixels and (part == 0 or heights.has(known.between)))):
@@ -81,9 +87,9 @@ def survey(
         points[seen] = whole.points(points[seen])
         for index in members:
             views[index] = replace(views[index], camera=whole.camera(views[index].camera))
-        progress.update("Merging depth")
-        cloud = fuse([replace(one, points=grow.points(one.points).astype(np.float32)) for one in surfaces])
-        grid, real = carve([grow.depth_map(one) for one in filled], cloud, eyes + offset, progress)
+        filled = [grow.depth_map(one) for one in filled]
+        cloud = fuse(filled, progress)
+        grid, real = carve(filled, cloud, eyes + offset, progress)
         clouds.append(Cloud(cloud.points[real], cloud.normals[real], cloud.colours[real]))
         grids.append(grid)
         sources.append(source)
