@@ -51,7 +51,7 @@ def step_seconds(scene: Scene, splats: Gaussians, size: Size, steps: int, raster
     def step(index: int) -> None:
         rows, first, second = table
         _, d_colours = rasteriser.loss(rasteriser.render(rows, scene.views[index].camera.resized(size)), photos[index])
-        rasteriser.adam(rows, first, second, rasteriser.backward(d_colours), rates)
+        rasteriser.adam(rows, first, second, rasteriser.backward(d_colours), rates, rates + np.inf)
 
     order = np.resize(np.random.default_rng(0).permutation(len(photos)), steps)
     return mean_seconds([partial(step, int(index)) for index in order], lambda: rasteriser.download(table[0, 0]))

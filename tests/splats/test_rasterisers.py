@@ -4,6 +4,7 @@ import inspect
 import os
 import subprocess
 import sys
+from dataclasses import replace
 
 import gsplat
 import numpy as np
@@ -115,11 +116,11 @@ def test_adam_moves_only_the_splats_that_showed(rasteriser):
     before, rates = rng.random((3, 3000, 32), np.float32), rng.random(32)
     ids, gradient = np.arange(0, 3000, 2, dtype=np.int32), rng.normal(size=(1500, 32)).astype(np.float32)
     table = rasteriser.upload(before.copy())
-    rasteriser.adam(*table, Gradients(rasteriser.upload(ids), rasteriser.upload(gradient)), rates)
+    rasteriser.adam(*table, Gradients(rasteriser.upload(ids), rasteriser.upload(gradient)), rates, rates + 0.5)
     rows, first, second = expected = before.copy()
     first[ids] = 0.9 * first[ids] + 0.1 * gradient
     second[ids] = 0.999 * second[ids] + 0.001 * gradient**2
-    rows[ids] -= rates * first[ids] / np.sqrt(second[ids])
+    rows[ids] = np.minimum(rows[ids] - rates * first[ids] / np.sqrt(second[ids]), rates + 0.5)
     np.testing.assert_allclose(rasteriser.download(table), expected, rtol=1e-4, atol=1e-5)
 
 
@@ -134,7 +135,7 @@ def test_the_trainer_learns_on_it(rasteriser, small_project):
     view, effort = scene.views[0], Effort(steps=40, seconds=600, longest_side=32, splats=400, degree=1)
     camera = view.camera.resized(effort.size_of(view))
     photo = rasteriser.upload(pipeline.preview(small_project, camera).transpose(2, 0, 1))
-    trainer = Trainer(scene, [view], effort, rasteriser)
+    trainer = Trainer(replace(scene, views=[view]), effort, rasteriser)
     state = trainer.first_state()
     before = float(rasteriser.loss(rasteriser.render(state.table[0], camera), photo)[0])
     for step in range(110):  # Past the first split, and the step up in SH degree.
@@ -177,7 +178,7 @@ def test_training_gives_the_same_bits_on_any_number_of_threads(small_project):
     script = (
         "import hashlib, sys; from roomreel import pipeline; from roomreel.splats import train, device\n"
         "scene = pipeline.read_scene(sys.argv[1])\n"
-        "trainer = train.Trainer(scene, scene.views, train.Effort(1, 1, 160, 9000, 1), device.CpuRasteriser())\n"
+        "trainer = train.Trainer(scene, train.Effort(1, 1, 160, 9000, 1), device.CpuRasteriser())\n"
         "state = trainer.first_state()\n"
         "for step in range(120): trainer.step(state, 0.5)\n"
         "print(hashlib.sha256(state.table).hexdigest())"

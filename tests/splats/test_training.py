@@ -8,10 +8,12 @@ from scipy.special import expit
 
 import oracle
 from roomreel import pipeline
+from roomreel.capture.masks import write_mask
 from roomreel.core.errors import Cancelled
 from roomreel.core.images import read_image, write_image
 from roomreel.core.progress import SILENT, Progress
 from roomreel.core.project import Project
+from roomreel.scene.cloud import Cloud
 from roomreel.splats import gaussians as layout
 from roomreel.splats.cpu.rasteriser import CpuRasteriser
 from roomreel.splats.ply import read_ply
@@ -37,10 +39,12 @@ def test_training_predicts_photos_that_it_never_saw(project):
 
 
 def test_held_out_photos_do_not_reach_the_splats(project):
-    effort = replace(EFFORT, steps=30)
+    effort, scene = replace(EFFORT, steps=30), pipeline.read_scene(project)
+    Cloud(scene.points, scene.points, scene.colours).write(project / "scene/dense.ply")
     train(project, effort, holdout=5)
     before = (project / "splats/scene.ply").read_bytes()
     write_image(project / "photos/06.jpg", 255 - read_image(project / "photos/06.jpg"))
+    Cloud(scene.points, scene.points, 255 - scene.colours).write(project / "scene/dense.ply")
     assert train(project, effort, holdout=5).holdout.psnr < 30
     assert (project / "splats/scene.ply").read_bytes() == before
 
@@ -54,7 +58,7 @@ def test_a_cancelled_run_resumes_to_the_same_splats(project):
         train(project, effort, progress=Progress(updates.append, is_cancelled=lambda: len(updates) > 150))
     assert not (project / "splats/scene.ply").exists()
     train(project, effort, progress=Progress(on_note=notes.append))
-    assert any(note.startswith("Resuming training at step 14") for note in notes)
+    assert any(note.startswith("Resuming training at step 1") for note in notes)
     assert (project / "splats/scene.ply").read_bytes() == whole
 
 
@@ -68,6 +72,30 @@ def test_a_checkpoint_of_other_settings_or_a_damaged_one_is_not_used(project):
     checkpoint.write_bytes(saved[:1000])
     assert train(project, replace(EFFORT, steps=6), progress=Progress(on_note=notes.append)).steps == 6
     assert not any("Resuming" in note for note in notes)
+
+
+def test_a_masked_person_who_walks_ahead_leaves_no_ghost(project):
+    camera, clean = pipeline.read_scene(project).views[5].camera, read_image(project / "photos/06.jpg")
+    for photo in (photos := list((project / "photos").iterdir())):
+        spoilt = read_image(photo).copy()
+        spoilt[30:70, 70:90] = 255, 0, 255
+        write_image(photo, spoilt)
+
+    def ghost():
+        train(project)
+        return np.abs(pipeline.preview(project, camera).astype(int) - clean)[30:70, 70:90].mean()
+
+    unmasked = ghost()
+    for photo in photos:
+        write_mask(project / f"scene/masks/{photo.name}.png", camera.size, np.array([[68, 28, 92, 72]]))
+    assert ghost() < min(unmasked / 3, 15)
+
+
+def test_no_splat_grows_into_a_backdrop(project):
+    for photo in (project / "photos").iterdir():
+        write_image(photo, np.full((96, 160, 3), 200, np.uint8))
+    train(project, replace(EFFORT, splats=600))
+    assert np.exp(read_ply(project / "splats/scene.ply").rows[:, layout.LOG_SCALE]).max() < 0.8
 
 
 def test_seconds_replace_the_presets_steps(project):

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.functional import conv2d
 
-from roomreel.core.arrays import Ints, Pixels
+from roomreel.core.arrays import Floats, Ints, Pixels
 from roomreel.core.cameras import Camera
 from roomreel.splats import gaussians as layout
 from roomreel.splats import rasteriser as model
@@ -84,8 +84,11 @@ class GsplatRasteriser:
         ids = gradients[:, layout.LOGIT_OPACITY].nonzero()[:, 0]
         return Gradients(ids, gradients[ids])
 
-    def adam(self, rows: Tensor, first: Tensor, second: Tensor, gradients: Gradients, rates: NDArray[Any]) -> None:
+    def adam(
+        self, rows: Tensor, first: Tensor, second: Tensor, gradients: Gradients, rates: Floats, ceilings: Floats
+    ) -> None:
         ids, gradient = gradients.ids, gradients.rows.nan_to_num(0, 0, 0)
         first[ids] = mean = torch.lerp(gradient, first[ids], model.BETA_1)
         second[ids] = square = torch.lerp(gradient * gradient, second[ids], model.BETA_2)
-        rows[ids] -= self.upload(rates.astype(np.float32)) * mean / (square.sqrt() + model.EPSILON)
+        rate, ceiling = self.upload(np.array([rates, ceilings], np.float32))
+        rows[ids] = torch.minimum(rows[ids] - rate * mean / (square.sqrt() + model.EPSILON), ceiling)

@@ -23,10 +23,9 @@ class Scores(BaseModel):
     ssim: float
 
 
-def split_views(views: Sequence[View], every: int | None) -> tuple[list[View], list[View]]:
-    """Views to train on and views to hold out: every `every`-th in name order, starting with the first."""
-    held = sorted(views, key=lambda view: view.name)[::every] if every else []
-    return [view for view in views if view not in held], held
+def held_out(views: Sequence[View], every: int | None) -> list[View]:
+    """Every `every`-th view in name order, starting with the first."""
+    return sorted(views, key=lambda view: view.name)[::every] if every else []
 
 
 def score(rows: Array, views: Sequence[View], effort: Effort, rasteriser: Rasteriser, folder: Path) -> Scores:

@@ -6,7 +6,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from roomreel.core.arrays import Ints, Pixels
+from roomreel.core.arrays import Floats, Ints, Pixels
 from roomreel.core.cameras import Camera
 
 Array = Any
@@ -68,5 +68,7 @@ class Rasteriser(Protocol):
         of the sum of log(alpha / MIN_ALPHA) over their splats. A GPU has no such need, and ignores it.
         """
 
-    def adam(self, rows: Array, first: Array, second: Array, gradients: Gradients, rates: NDArray[Any]) -> None:
-        """Update the splats that have gradients, and their moments, in place. `rates` has one value per column."""
+    def adam(
+        self, rows: Array, first: Array, second: Array, gradients: Gradients, rates: Floats, ceilings: Floats
+    ) -> None:
+        """Update the splats that have gradients, and their moments, in place. `rates` and `ceilings` are by column."""

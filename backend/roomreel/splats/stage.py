@@ -7,11 +7,12 @@ from pydantic import BaseModel
 from roomreel.core.errors import RoomreelError
 from roomreel.core.progress import Progress
 from roomreel.core.project import Project
-from roomreel.scene.model import Scene
+from roomreel.scene.model import Scene, SceneFiles
 from roomreel.splats.device import Device, choose_rasteriser
 from roomreel.splats.gaussians import Gaussians
-from roomreel.splats.holdout import Scores, score, split_views
+from roomreel.splats.holdout import Scores, held_out, score
 from roomreel.splats.ply import write_ply
+from roomreel.splats.start import without_views
 from roomreel.splats.train import Effort, Trainer
 
 
@@ -29,15 +30,16 @@ def train_splats(
     project: Project, effort: Effort, holdout: int | None, device: Device, progress: Progress
 ) -> SplatSummary:
     scene = Scene.from_project(project)
-    views, held = split_views(scene.views, holdout)
-    if not views or len(scene.points) < 4:
+    files, held = SceneFiles(project.scene), held_out(scene.views, holdout)
+    if len(held) == len(scene.views) or len(scene.points) < 4:
         raise RoomreelError(f"{project.sparse} has too few photos or points to train on. Reconstruct from more photos.")
     checkpoint, held_folder = project.cache / "splats.safetensors", project.splats.with_name("holdout")
 
     def work(key: str) -> SplatSummary:
         rasteriser = choose_rasteriser(device, progress)
-        progress.update("Reading photos")
-        state = Trainer(scene, views, effort, rasteriser).run(checkpoint, key, progress)
+        state = Trainer(without_views(scene, held, progress) if held else scene, effort, rasteriser).run(
+            checkpoint, key, progress
+        )
         rows = state.table[0]
         scores = score(rows, held, effort, rasteriser, held_folder) if held else None
         write_ply(project.splats, Gaussians(rasteriser.download(rows)))
@@ -56,7 +58,7 @@ def train_splats(
         work,
         SplatSummary,
         settings={**asdict(effort), "holdout": holdout},
-        inputs=[project.sparse, project.photos],
+        inputs=[path for path in (project.sparse, project.photos, files.dense, files.masks) if path.exists()],
         outputs=[project.splats, *([held_folder] if held else [])],
         progress=progress,
     )

@@ -1,5 +1,6 @@
 """Adam on only the splats that showed in the picture."""
 
+from roomreel.splats.cpu.maths import minimum
 from roomreel.splats.cpu.projection import CHUNK
 from roomreel.splats.cpu.simd import LANES, Buffer, kernel, load, magnitude, sqrt, store, where
 from roomreel.splats.cpu.threads import jobs
@@ -8,8 +9,9 @@ from roomreel.splats.rasteriser import BETA_1, BETA_2, EPSILON
 
 @kernel
 def sparse_adam(
-    counter: Buffer, rows: Buffer, first: Buffer, second: Buffer, ids: Buffer, gradients: Buffer, rates: Buffer
-) -> None:
+    counter: Buffer, rows: Buffer, first: Buffer, second: Buffer, ids: Buffer, gradients: Buffer, rates: Buffer,
+    ceilings: Buffer,
+) -> None:  # fmt: skip
     width = rows.shape[1]
     for chunk in jobs(counter, -(-len(ids) // CHUNK)):
         start = chunk * CHUNK
@@ -24,4 +26,5 @@ def sparse_adam(
                 square = BETA_2 * load(second, at) + (1 - BETA_2) * gradient * gradient
                 store(first, at, mean)
                 store(second, at, square)
-                store(rows, at, load(rows, at) - load(rates, column) * mean / (sqrt(square) + EPSILON))
+                moved = load(rows, at) - load(rates, column) * mean / (sqrt(square) + EPSILON)
+                store(rows, at, minimum(moved, load(ceilings, column)))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from roomreel.core.arrays import Ints, Pixels
+from roomreel.core.arrays import Floats, Ints, Pixels
 from roomreel.core.cameras import Camera
 from roomreel.splats.cpu import binning
 from roomreel.splats.cpu.adam import sparse_adam
@@ -69,8 +69,11 @@ class CpuRasteriser:
         )  # fmt: skip
         return gradients
 
-    def adam(self, rows: Buffer, first: Buffer, second: Buffer, gradients: Gradients, rates: NDArray[Any]) -> None:
-        on_all_cores(sparse_adam, rows, first, second, gradients.ids, gradients.rows, rates.astype(np.float32))
+    def adam(
+        self, rows: Buffer, first: Buffer, second: Buffer, gradients: Gradients, rates: Floats, ceilings: Floats
+    ) -> None:
+        by_column = np.array([rates, ceilings], np.float32)
+        on_all_cores(sparse_adam, rows, first, second, gradients.ids, gradients.rows, *by_column)
 
     def _arrange(self, rows: Buffer, camera: Camera) -> None:
         """Project the splats, sort them by depth and list them by tile."""
