@@ -30,7 +30,7 @@ from roomreel.paths.keyframes import Method
 from roomreel.paths.planner import Planner, Request
 from roomreel.paths.stops import Stop
 from roomreel.scene.carve import carve
-from roomreel.scene.fuse import fuse, surface
+from roomreel.scene.fuse import fuse
 from roomreel.scene.model import Scene, View
 from roomreel.scene.space import FreeSpace
 from roomreel.scene.stereo import DepthMap
@@ -68,7 +68,7 @@ def sparse_planner(home: Home) -> tuple[Planner, list[Stop]]:
         slownesses = np.ascontiguousarray(1 / (one.rays().reshape(-1, 3).T + np.float32(1e-9)))
         hits = cast(slownesses, (boxes - camera.position[:, None]).astype(np.float32))
         depth.ravel()[:] = np.where(hits < 1e6, hits * rng.normal(1, 0.01, hits.shape), np.nan)
-    grid, _ = carve(maps, fuse([surface(one) for one in maps]), poses[:, :3, 3], SILENT)
+    grid, _ = carve(maps, fuse(maps, SILENT), poses[:, :3, 3], SILENT)
     rooms = distances(poses[:, :3, 3], [room.box for room in home.plan.rooms]).argmin(axis=1)
     numbers = sorted(rng.choice(np.flatnonzero(rooms == room)) for room in np.unique(rooms))
     views = [View(f"{number}.jpg", Path(), cameras[number], np.empty(0, int)) for number in numbers]

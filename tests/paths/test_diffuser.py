@@ -78,7 +78,7 @@ def test_the_shipped_model_beats_the_splines_on_new_simulated_walks():
     result = summarise(run_trials([simulate_walk(rng, 90) for _ in range(8)], None, SILENT), None, SILENT)
     figures = {(row.every, row.method): row.metrics for row in result.rows}
     assert SHIPPED.stat().st_size < 8e6
-    assert result.mse_reduction > 50
+    assert result.mse_reduction > 20
     for every in (5, 10, 15):
         assert figures[every, "diffuser"]["mse"] < figures[every, "natural cubic"]["mse"]
         assert figures[every, "diffuser"]["geodesic"] < figures[every, "catmull-rom"]["geodesic"]

@@ -14,7 +14,7 @@ from roomreel.paths.clearance import Clearance
 from roomreel.paths.lattice import COMFORT, MARGIN
 from roomreel.paths.pace import JERK, SPEED, TURN_RATE, Move
 
-_SMOOTHING = {(0, 1): 0.45, (3,): 0.6, (2, 4, 5): 1.0}
+_SMOOTHING = {(0, 1): 0.38, (3,): 0.5, (2, 4, 5): 1.0}
 """Seconds over which wobble is averaged out, by channel: x and y; heading; and height, pitch and roll."""
 _ACCELERATION, _TURN_ACCELERATION = 0.45, np.radians(22)
 _SAMPLE = 0.04

@@ -19,7 +19,7 @@ from roomreel.paths.spline import interpolate_smoothly
 
 _WALKING = 1.4
 """People walk this much faster than a calm film moves, and the model knows their pace."""
-_STRAY = 0.6
+_STRAY = 0.3
 """Calm seconds that a move may stray from its route, or from the photos, before it is drawn back."""
 _NODE = 0.15
 _STANDING = 0.05

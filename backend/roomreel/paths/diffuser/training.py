@@ -100,8 +100,10 @@ def _example(rng: np.random.Generator, walk: Walk) -> Floats:
     knots = knots[: max(np.searchsorted(knots * pace, walk.seconds), 2)]
     start = walk.times[0] + rng.uniform(0, max(walk.seconds - knots[-1] * pace, 0))
     left, right = MIRROR if rng.random() < 0.5 else (np.eye(4), np.eye(4))
-    base = Base.from_keys(knots, left @ walk.at(start + knots * pace) @ right)
-    truth = left @ walk.at(start + base.times * pace) @ right
+    stretch = np.ones((4, 4))
+    stretch[:3, 3] = np.exp(rng.normal(0, 0.2))  # Trackers and reconstructions misjudge scale.
+    base = Base.from_keys(knots, left @ walk.at(start + knots * pace) @ right * stretch)
+    truth = left @ walk.at(start + base.times * pace) @ right * stretch
     units = base.to_units(base.residual_of(truth)).clip(-12, 12)
     steps = np.linalg.norm(np.diff(truth[:, :3, 3], axis=0, prepend=truth[:1, :3, 3]), axis=1)
     return np.column_stack([base.features, base.scales, units, base.heading, steps])

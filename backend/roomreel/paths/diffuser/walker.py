@@ -97,15 +97,26 @@ class _Route:
     def stairs(self) -> None:
         """Flights joined by straight, quarter or half landings. A large building's may be long, or moving."""
         rng = self.rng
-        slope, speed = rng.choice([-1, 1]) * rng.uniform(0.4, 0.75), rng.uniform(0.35, 0.8)
-        run, well = rng.uniform([1.8, 1], [4.5, 2.4]) * self.roominess ** rng.uniform(0, 0.8)
+        slope, speed = rng.choice([-1, 1]) * rng.uniform(0.35, 0.75), rng.uniform(0.3, 0.9)
+        run, well = rng.uniform([1.2, 0.8], [4.2, 2.4]) * self.roominess ** rng.uniform(0, 0.8)
         side, quarters = 1j * rng.choice([-1, 1]), rng.choice(3, p=[0.35, 0.2, 0.45])
-        for _ in range(rng.integers(1, 3 + int(self.roominess))):
+        self.pan = side.imag * rng.uniform(0, 0.5) * (quarters > 0) * (rng.random() < 0.4)  # Peering round the well.
+        for _ in range(rng.integers(1, rng.choice([3, 11]))):
             self.go(self.place + self.axis * run, slope * run, speed)
             self.go(self.place + self.axis * rng.uniform(0.5, 0.5 + well / 2), speed=0.8 * self.speed)
             for length in [well, 0.6][2 - quarters :]:
                 self.axis *= side
                 self.go(self.place + self.axis * length, speed=0.8 * self.speed)
+        self.pan = 0.0
+
+    def winding_stairs(self) -> None:
+        rng = self.rng
+        bend, slope = rng.choice([-0.5, 0.5]) / rng.uniform(0.7, 3), rng.choice([-1, 1]) * rng.uniform(0.25, 0.7)
+        speed, self.pan = rng.uniform(0.35, 0.95), bend * rng.uniform(-0.2, 1)
+        for _ in range(rng.integers(10, 60)):
+            self.axis *= np.exp(1j * bend)
+            self.go(self.place + self.axis / 2, slope / 2, speed * np.exp(rng.normal(0, 0.1)))
+        self.pan = 0.0
 
     def lift(self) -> None:
         """Wait, step in, turn to face the door, ride, and step out."""
@@ -124,9 +135,10 @@ class _Route:
 
 def simulate_walk(rng: np.random.Generator, seconds: float) -> Walk:
     route = _Route(rng)
-    odds = rng.dirichlet([2.5, 2.5, 1.5, 1.3, 0.25])
+    kinds = route.corridor, route.room, route.hall, route.stairs, route.winding_stairs, route.lift
+    odds = rng.dirichlet([2.5, 2.5, 1.5, 1.3, 0.3, 0.25])
     while route.time < seconds:
-        (route.corridor, route.room, route.hall, route.stairs, route.lift)[rng.choice(5, p=odds)]()
+        kinds[rng.choice(len(kinds), p=odds)]()
     times = np.arange(0, seconds, _TICK)
 
     def drift(spread: float, memory: float) -> Floats:
@@ -154,6 +166,8 @@ def simulate_walk(rng: np.random.Generator, seconds: float) -> Walk:
     heading += (
         pan + rng.normal(0, askew) + drift(min(askew, 0.3) * rng.random(), 30) + drift(glances, rng.uniform(1, 5))
     )
+    for moment in rng.uniform(0, seconds, rng.poisson(seconds * rng.exponential(0.035))):  # A look aside, in stride.
+        heading += rng.normal(0, 0.6) * np.exp(-(((times - moment) / rng.uniform(0.7, 3)) ** 2))
     climb = np.interp(times + rng.uniform(0, 1), times, np.gradient(z, _TICK) * np.minimum(moving / 0.4, 1))
     pitch = (
         rng.normal(-0.1, 0.2) + max(rng.uniform(-0.4, 0.7), 0) * climb + drift(rng.uniform(0.01, 0.05 + glances / 2), 3)
