@@ -32,7 +32,7 @@ from roomreel.paths.stops import Stop
 from roomreel.presets import PRESETS, PresetName
 from roomreel.scene import stage as scene_stage
 from roomreel.scene.model import Scene
-from roomreel.scene.stage import SceneSummary
+from roomreel.scene.stage import Masks, SceneSummary
 from roomreel.splats.device import Device, check_device
 from roomreel.splats.frames import frame_file, load_renderer, render_frames
 from roomreel.splats.stage import SplatSummary, train_splats
@@ -57,11 +57,25 @@ class TourSummary(FilmSummary):
 
 @checked
 def reconstruct(
-    source: Location, project: Location, *, preset: PresetName = "standard", progress: Progress = SILENT
+    source: Location,
+    project: Location,
+    *,
+    preset: PresetName = "standard",
+    known_distance: str | None = None,
+    masks: Masks = "auto",
+    progress: Progress = SILENT,
 ) -> SceneSummary:
-    """Place the photos of `source`, and write `photos/` and `scene/`. Creates the project."""
+    """Place the photos, video frames or model of `source`, and write `photos/` and `scene/`. Creates the project.
+
+    `known_distance` sets the scale, as in "ceiling=2.6". `masks` says which people and vehicles to leave out.
+    """
     return scene_stage.reconstruct(
-        Path(source), Path(project), photo_size=PRESETS[preset].photo_size, progress=progress
+        Path(source),
+        Path(project),
+        photo_size=PRESETS[preset].photo_size,
+        known_distance=known_distance,
+        masks=masks,
+        progress=progress,
     )
 
 
@@ -175,7 +189,7 @@ def train_path(
     sources: list[Location],
     output: Location,
     *,
-    steps: PositiveInt = 8000,
+    steps: PositiveInt = 12_000,
     simulated: Annotated[float, Field(ge=0, le=1)] = 0.8,
     seed: NonNegativeInt = 0,
     progress: Progress = SILENT,
@@ -245,12 +259,14 @@ def tour(
     *,
     preset: PresetName = "standard",
     size: FilmSize | None = None,
+    known_distance: str | None = None,
+    masks: Masks = "auto",
     device: Device = "auto",
     progress: Progress = SILENT,
 ) -> TourSummary:
     """Every stage, from photos to `tour.mp4`."""
     check_device(device)
-    scene = reconstruct(source, project, preset=preset, progress=progress)
+    scene = reconstruct(source, project, preset=preset, known_distance=known_distance, masks=masks, progress=progress)
     with Project.open(Path(project)).exclusive():
         splats = splat(project, preset=preset, device=device, progress=progress)
         planned = path(project, size=size or PRESETS[preset].film_size, progress=progress)

@@ -39,7 +39,7 @@ _PATH_JOBS = {
 }
 """For each option that makes `path` do another job: that job, the argument that it becomes, and the other options."""
 _OPTIONS: dict[str, dict[str, Any]] = {
-    "source": {"metavar": "INPUT", "help": "a folder of photos"},
+    "source": {"metavar": "INPUT", "help": "photos, videos, a COLMAP model or a nerfstudio folder"},
     "project": {"metavar": "PROJECT", "help": "the project folder"},
     "--preset": {"choices": ["draft", "standard", "best"], "help": "time against quality (default: standard)"},
     "--size": {"type": _size, "metavar": "WxH", "help": "the size of the frames"},
@@ -88,6 +88,10 @@ def _parser() -> ArgumentParser:
     reconstruct = command("reconstruct", "place the photos in a level 3D scene", "source", "--preset")
     for sub in (tour, reconstruct):
         sub.add_argument("-o", "--output", dest="project", required=True, **_OPTIONS["project"])
+        sub.add_argument("--known-distance", metavar="WHAT=METRES", help="set the scale, as in ceiling=2.6")
+        sub.add_argument(
+            "--masks", choices=["auto", "all", "off"], help="people and vehicles: moving (default), all, none"
+        )
 
     splat = command("splat", "train Gaussian splats on the scene", "project", "--preset", "--device")
     splat.add_argument("--seconds", type=float, metavar="N", help="train for this long")
@@ -123,7 +127,7 @@ def _parser() -> ArgumentParser:
     train = command("train", "train a model of your own", "model")
     train.add_argument("sources", nargs="*", default=[], metavar="WALKS", help=_WALKS)
     train.add_argument("-o", "--output", required=True, metavar="FILE.safetensors", help="where to write the weights")
-    train.add_argument("--steps", type=int, metavar="N", help="default: 8000")
+    train.add_argument("--steps", type=int, metavar="N", help="default: 12000")
     train.add_argument("--simulated", type=float, metavar="SHARE", help="of walks that are simulated (default: 0.8)")
     train.add_argument("--seed", type=int, metavar="N", help="default: 0")
     measure = command("eval", "measure a model beside the usual methods", "model", "--weights", "--device")

@@ -10,6 +10,7 @@ from roomreel.edit.timeline import Timeline
 from roomreel.paths.evaluation import Evaluation
 from roomreel.paths.stage import PathSummary
 from roomreel.pipeline import RenderSummary
+from roomreel.scene.model import SceneFiles
 from roomreel.scene.stage import SceneSummary
 from roomreel.splats.stage import SplatSummary
 
@@ -19,7 +20,7 @@ def describe(result: BaseModel, project: Path) -> str:
         case FilmSummary():
             return f"Your film is {project / result.film} ({result.seconds:.0f} s)."
         case SceneSummary():
-            return f"Placed {result.placed} of {result.photos} photos, with {result.points} points, in {project}."
+            return f"Placed {result.placed} of {result.photos} photos. See {SceneFiles(project / 'scene').report}."
         case SplatSummary(holdout=held):
             scores = f" Held out: {held.psnr:.2f} dB, SSIM {held.ssim:.3f}." if held else ""
             return f"Trained {result.splats} splats in {result.steps} steps into {project / result.file}.{scores}"
