@@ -33,6 +33,7 @@ def test_poses_are_filled_in_at_the_rate_given(tmp_path, text):
     ("text", "message"),
     [
         ("", "fewer than 2"),
+        ("#N/A 0 0 0 0 0 0 1\n" + CLEAN, "line 1"),
         (CLEAN.replace(".", ","), "line 1: expected 8 numbers with decimal points"),
         (CLEAN + CLEAN, "line 3: time"),
         (CLEAN.replace(" 2 ", " nan "), "line 2"),

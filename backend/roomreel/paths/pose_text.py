@@ -1,5 +1,6 @@
 """Pose text files: one `t x y z qx qy qz qw` per line."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -11,13 +12,15 @@ from roomreel.core.files import atomic, read_text
 from roomreel.paths.camera_path import poses_from, rotations_of
 
 _FORM = "t x y z qx qy qz qw"
+_COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?]).*")
+"""A spreadsheet's error, such as #DIV/0!, is a missing number and not a comment."""
 
 
 def read_poses(file: Path) -> tuple[Floats, Floats]:
     """Times (N,) and poses (N, 4, 4). Spaces, tabs, commas or semicolons part the numbers; `#` starts a comment."""
     rows: list[list[float]] = []
     for number, line in enumerate(read_text(file).splitlines(), start=1):
-        fields = line.partition("#")[0].translate(str.maketrans(',;"', "   ")).split()
+        fields = _COMMENT.sub("", line).translate(str.maketrans(',;"', "   ")).split()
         if not fields or (not rows and len(fields) == 8 and fields[-1].lower() == "qw"):
             continue
         try:
