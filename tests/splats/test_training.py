@@ -74,21 +74,23 @@ def test_a_checkpoint_of_other_settings_or_a_damaged_one_is_not_used(project):
     assert not any("Resuming" in note for note in notes)
 
 
-def test_a_masked_person_who_walks_ahead_leaves_no_ghost(project):
-    camera, clean = pipeline.read_scene(project).views[5].camera, read_image(project / "photos/06.jpg")
-    for photo in (photos := list((project / "photos").iterdir())):
-        spoilt = read_image(photo).copy()
-        spoilt[30:70, 70:90] = 255, 0, 255
-        write_image(photo, spoilt)
+def test_a_masked_person_who_stands_in_most_photos_leaves_no_ghost(project):
+    views = pipeline.read_scene(project).views
+    camera, clean, boxes = views[5].camera, read_image(views[5].file), {}
+    for view in views[3:9]:
+        x, y = view.camera.project(camera.unproject(np.array([[80.0, 48]]), np.array([2.8])))[0][0].astype(int)
+        spoilt, boxes[view.name] = read_image(view.file).copy(), np.array([[x - 12, y - 22, x + 12, y + 22]])
+        spoilt[y - 20 : y + 20, x - 10 : x + 10] = 255, 0, 255
+        write_image(view.file, spoilt)
 
     def ghost():
         train(project)
-        return np.abs(pipeline.preview(project, camera).astype(int) - clean)[30:70, 70:90].mean()
+        return np.abs(pipeline.preview(project, camera).astype(int) - clean)[30:66, 72:88].mean()
 
-    unmasked = ghost()
-    for photo in photos:
-        write_mask(project / f"scene/masks/{photo.name}.png", camera.size, np.array([[68, 28, 92, 72]]))
-    assert ghost() < min(unmasked / 3, 15)
+    assert ghost() > 50
+    for name, box in boxes.items():
+        write_mask(project / f"scene/masks/{name}.png", camera.size, box)
+    assert ghost() < 15
 
 
 def test_no_splat_grows_into_a_backdrop(project):
