@@ -73,7 +73,8 @@ def where_to_shoot(frames: list[Frame], placed: Ints, survey: Survey) -> list[Ad
     for _ in range(_MAX_UNSEEN):
         if quarters[view := int(worth.argmax())].max() < 0.8 or worth[view] == 0:
             break
-        heading = (quarters[view] ** 4) @ headings[:, :2]
+        # Where every way is unseen, turn right round.
+        heading = (quarters[view] ** 4) @ headings[:, :2] - 0.01 * views[view].camera.world_from_camera[:2, 2]
         text = f"Stand where {frames[placed[view]].origin} was taken and photograph what lies along the arrow."
         advice.append(Advice(text, view, heading / max(float(np.linalg.norm(heading)), 1e-9)))
         worth[np.linalg.norm(eyes - eyes[view], axis=1) < _UNSEEN_APART] = 0

@@ -1,10 +1,9 @@
-"""Finding up and the run of the walls, from straight lines in the photos and flat patches of points."""
+"""Finding up and the run of the walls, from straight lines in the photos and flat patches of depth."""
 
 from collections.abc import Sequence
 
 import cv2
 import numpy as np
-from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
 from roomreel.capture.workers import map_threads
@@ -12,19 +11,22 @@ from roomreel.core.arrays import Floats
 from roomreel.core.images import fit_within, read_image
 from roomreel.core.progress import Progress
 from roomreel.scene.model import View
+from roomreel.scene.stereo import DepthMap
 
 _MAX_VIEWS = 40
 _MIN_LINES = 30
-_PATCH_POINTS = 60
-_PATCH_WEIGHT = 0.2
+_TILTS_TRIED = 30
+_PATCH = 32
+_PATCH_WEIGHT = 0.3
 """A flat patch counts as much as a line of this length in radians."""
 
 
-def level_rotation(views: Sequence[View], points: Floats, progress: Progress) -> Floats:
+def level_rotation(views: Sequence[View], maps: Sequence[DepthMap], progress: Progress) -> Floats:
     """The (3, 3) rotation that makes Z point up and, where there are walls, X and Y run along them."""
     lines = map_threads("Levelling", _line_planes, views[:: len(views) // _MAX_VIEWS + 1], progress)
     cameras = np.array([view.camera.world_from_camera[:3, :3] for view in views])
-    return rotation_from_lines(np.concatenate([*lines, _patch_directions(points, _usual_up(cameras))]), cameras)
+    patches = [_patch_directions(one, _usual_up(cameras)) for one in maps[:: len(maps) // _MAX_VIEWS + 1]]
+    return rotation_from_lines(np.concatenate(lines + patches), cameras)
 
 
 def _usual_up(world_from_cameras: Floats) -> Floats:
@@ -34,12 +36,14 @@ def _usual_up(world_from_cameras: Floats) -> Floats:
     return np.asarray(up / np.linalg.norm(up))
 
 
-def _patch_directions(points: Floats, up: Floats) -> Floats:
+def _patch_directions(one: DepthMap, up: Floats) -> Floats:
     """Directions that are square to an axis, as a line's are: two within a floor, a wall's normal, and that raised."""
-    if len(points) < 2 * _PATCH_POINTS:
-        return np.zeros((0, 4))
-    patches = points[KDTree(points).query(points[:: len(points) // 400 + 1], _PATCH_POINTS)[1]]
-    _, spread, axes = np.linalg.svd(patches - patches.mean(axis=1, keepdims=True), full_matrices=False)
+    rows, columns = (side // _PATCH for side in one.depth.shape)
+    tiles = one.points()[: rows * _PATCH, : columns * _PATCH].reshape(rows, _PATCH, columns, _PATCH, 3)
+    patches = tiles.swapaxes(1, 2).reshape(-1, _PATCH**2, 3)
+    patches = patches[np.isfinite(patches[:, :, 0]).mean(axis=1) > 0.7]
+    patches = np.nan_to_num(patches - np.nanmean(patches, axis=1, keepdims=True))
+    _, spread, axes = np.linalg.svd(patches, full_matrices=False)
     axes = axes[spread[:, 2] < 0.1 * spread[:, 1]]
     lying = np.abs(axes[:, 2] @ up) > 0.7
     directions = np.vstack([axes[lying, :2].reshape(-1, 3), axes[~lying, 2], (axes[~lying, 2] + up) / 2**0.5])
@@ -59,12 +63,17 @@ def rotation_from_lines(lines: Floats, world_from_cameras: Floats) -> Floats:
 
     tilts = np.radians(np.mgrid[-24:25:1.5, -24:25:1.5, 0:1].reshape(3, -1).T)
     tilted = Rotation.from_rotvec(tilts) * guess
-    prior = np.exp(-(tilts**2).sum(axis=1) / np.radians(45) ** 2)
-    upright = tilted[int((support(tilted.as_matrix()[:, 2], 0.025, weights) * prior).argmax())]
-    turned = Rotation.from_rotvec(np.radians(np.arange(90))[:, None] * [0, 0, 1]) * upright
-    # An upright line fits any wall that points at it, so it has no say in how the walls run.
-    lying = weights * (np.abs(upright.apply(normals)[:, 2]) > 0.05)
-    rotation = turned[int(support(turned.as_matrix()[:, :2], 0.02, lying).sum(axis=1).argmax())]
+    ups = tilted.as_matrix()[:, 2]
+    rolls = ((ups @ world_from_cameras[:, :, 0].T) ** 2).mean(axis=1)
+    prior = np.exp(-(tilts**2).sum(axis=1) / np.radians(35) ** 2 - rolls / np.radians(8) ** 2)
+    standing, options = support(ups, 0.025, weights), []
+    for index in np.argsort(-standing * prior)[:_TILTS_TRIED].tolist():
+        # An upright line fits any wall that points at it, so it has no say in how the walls run.
+        lying = weights * (np.abs(normals @ ups[index]) > 0.05)
+        turned = Rotation.from_rotvec(np.radians(np.arange(0, 90, 1.5))[:, None] * [0, 0, 1]) * tilted[index]
+        along = support(turned.as_matrix()[:, :2], 0.025, lying).sum(axis=1)
+        options.append(((standing[index] + along.max()) * prior[index], turned[int(along.argmax())], lying))
+    _, rotation, lying = max(options, key=lambda option: option[0])
     for tolerance in np.geomspace(0.03, 0.008, 12):
         turned_normals = rotation.apply(normals)
         axis = np.where(lying > 0, np.abs(turned_normals[:, :2]).argmin(axis=1), 2)

@@ -59,8 +59,9 @@ def survey(
     for part in range(max(view.part for view in views) + 1):
         members = [index for index, view in enumerate(views) if view.part == part]
         own, seen = [views[index] for index in members], np.unique(np.concatenate([views[k].seen for k in members]))
-        turn = _Similarity(level_rotation(own, points[seen], progress), 1, np.zeros(3))
-        level = [turn.depth_map(one) for one in maps if views[one.view].part == part]
+        measured = [one for one in maps if views[one.view].part == part]
+        turn = _Similarity(level_rotation(own, measured, progress), 1, np.zeros(3))
+        level = list(map(turn.depth_map, measured))
         filled = fill_blanks(level, progress)
         some = slice(None, None, len(level) // _FLOOR_MAPS + 1)
         surfaces = map_threads("Finding the floor", surface, filled[some], progress)
