@@ -45,7 +45,7 @@ def carve(maps: Sequence[DepthMap], cloud: Cloud, eyes: Floats, progress: Progre
     through, on = through.reshape(grid.states.shape), on.reshape(grid.states.shape)
     walk = _along_walk(grid, eyes)
     body = _grown(walk, _BODY / cell)
-    solid = (on > 0) & (2 * on > through) & ~body
+    solid = (on > 0) & (on > through) & ~body
     labels = ndimage.label(solid, np.ones((3, 3, 3)))[0]
     solid &= (np.bincount(labels.ravel()) >= 6)[labels]
     index, inside = grid.index(cloud.points)
@@ -54,8 +54,10 @@ def carve(maps: Sequence[DepthMap], cloud: Cloud, eyes: Floats, progress: Progre
 
     progress.update("Finding free space", 1.0)
     solid |= _openings(grid, solid, index, cloud.normals[inside]) & ~_grown(walk, 3 * _BODY / cell)
-    labels = ndimage.label(((through > 0) & ~solid) | body)[0]
-    grid.states[np.isin(labels, np.unique(labels[walk]))] = FREE
+    # Space is reached only by ways that a camera fits through, so that a chink in a wall lets nothing out.
+    labels = ndimage.label(((through > 0) & ~_grown(solid, _BODY / cell)) | body)[0]
+    reached = np.isin(labels, np.unique(labels[walk]))
+    grid.states[reached | (_grown(reached, _BODY / cell) & (through > 0))] = FREE
     grid.states[solid] = SOLID
     return grid, real
 
