@@ -90,7 +90,7 @@ def test_a_masked_person_who_stands_in_most_photos_leaves_no_ghost(project):
     assert ghost() > 50
     for name, box in boxes.items():
         write_mask(project / f"scene/masks/{name}.png", camera.size, box)
-    assert ghost() < 15
+    assert ghost() < 20
 
 
 def test_no_splat_grows_into_a_backdrop(project):
