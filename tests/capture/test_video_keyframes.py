@@ -126,3 +126,7 @@ def test_several_videos_are_separate_clips_and_a_broken_one_is_named(tmp_path):
 def test_a_video_past_the_limit_is_refused_before_it_is_decoded(tmp_path):
     with pytest.raises(RoomreelError, match="over the limit"):
         list_source(write_video(tmp_path / "a.mp4", pan([0, 0, 0]), [0, 2000, 4000]))
+
+
+def test_a_fast_turn_is_no_cut_and_keeps_every_frame():
+    assert picked(pan(np.arange(0, 1200, 150))) == [(0, index) for index in range(8)]
