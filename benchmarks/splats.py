@@ -66,9 +66,13 @@ def classic_start(scene: Scene) -> Gaussians:
 
 def opensplat_step_seconds(binary: Path, source: Path, shrink: int, steps: int, scratch: Path) -> float:
     """From the times at which it prints its steps, so that loading and saving are left out."""
+    for name in ("sparse", "images"):  # Without the transforms.json, which it would prefer and cannot read.
+        (scratch / name).symlink_to((source / name).absolute())
     options = ["--cpu", "-n", str(steps + 1), "-d", str(shrink), "--num-downscales", "0", "-o", scratch / "peer.ply"]
-    with subprocess.Popen([binary, source, *map(str, options)], stdout=subprocess.PIPE, text=True) as peer:
+    with subprocess.Popen([binary, scratch, *map(str, options)], stdout=subprocess.PIPE, text=True) as peer:
         times = [time.perf_counter() for line in peer.stdout or () if line.startswith("Step ")]
+    if peer.returncode:
+        raise SystemExit("OpenSplat failed.")
     return float(np.diff(times).mean())
 
 

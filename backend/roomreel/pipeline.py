@@ -24,7 +24,7 @@ from roomreel.edit.timeline import Timeline
 from roomreel.paths import exchange
 from roomreel.paths.camera_path import CameraPath
 from roomreel.paths.evaluation import Evaluation
-from roomreel.paths.keyframes import Method
+from roomreel.paths.keyframes import Method, check_method
 from roomreel.paths.planner import Order, Request
 from roomreel.paths.report import evaluate_paths
 from roomreel.paths.stage import PathSummary, plan_path
@@ -130,6 +130,7 @@ def path(
     """
     if sum(map(bool, (photos, stops, pin))) > 1:
         raise RoomreelError("Give only one of photos, stops and pin: the first two name every view, and pin adds some.")
+    check_method(method, weights)
     request = Request(
         method=method,
         stops=stops or [Stop(photo=photo) for photo in photos or ()],
@@ -159,6 +160,7 @@ def keyframes(
     progress: Progress = SILENT,
 ) -> PathSummary:
     """Fill in the poses between those of the pose text file `source`, keeping their times."""
+    check_method(method, weights)
     return exchange.fill_keyframes(Path(source), Path(output), method, fps, seed, weights)
 
 
@@ -168,11 +170,13 @@ def import_path(
     source: Location,
     *,
     name: Name = "tour",
-    fps: Fps = 30.0,
-    size: FrameSize = (1920, 1080),
+    fps: Fps | None = None,
+    size: FrameSize | None = None,
     progress: Progress = SILENT,
 ) -> PathSummary:
-    """Make `paths/NAME.json` from a nerfstudio camera path (`.json`), or a pose text file at `fps` and `size`."""
+    """Make `paths/NAME.json` from a nerfstudio camera path (`.json`), or a pose text file. Only the second
+    takes `fps` and `size`, which default as for `path`.
+    """
     return exchange.import_path(Project.open(Path(project)), name, Path(source), fps, size, progress)
 
 
@@ -181,7 +185,7 @@ def export_path(
     project: Location, output: Location, *, name: Name = "tour", progress: Progress = SILENT
 ) -> PathSummary:
     """Write `paths/NAME.json` as a nerfstudio camera path (`.json`) or a pose text file."""
-    return exchange.export_path(Project.open(Path(project)), read_path(project, name), Path(output))
+    return exchange.export_path(read_path(project, name), Path(output))
 
 
 @checked
@@ -191,7 +195,7 @@ def train_path(
     *,
     steps: PositiveInt = 12_000,
     simulated: Annotated[float, Field(ge=0, le=1)] = 0.8,
-    seed: NonNegativeInt = 0,
+    seed: Annotated[int, Field(ge=0, lt=2**63)] = 0,
     progress: Progress = SILENT,
 ) -> BaseModel:
     """Train the Residual Diffuser on the walks in `sources`, with the share `simulated` of simulated ones."""
@@ -230,7 +234,7 @@ def render(
     if not wanted:
         raise RoomreelError(f"{opened.path(name)} has no frame in that range. Choose within 0:{len(cameras)}.")
     with opened.exclusive():
-        count = render_frames(opened.require(opened.splats, "splat"), cameras, wanted, folder, device, progress)
+        count = render_frames(opened.require_current(opened.splats, "splat"), cameras, wanted, folder, device, progress)
     files = [frame_file(folder, frame).name for frame in wanted]
     return RenderSummary(folder=opened.relative(folder), files=files, rendered=count, reused=len(wanted) - count)
 
@@ -302,7 +306,7 @@ def read_scene(project: Location) -> Scene:
 @checked
 def read_path(project: Location, name: Name = "tour") -> CameraPath:
     opened = Project.open(Path(project))
-    return CameraPath.from_file(opened.require(opened.path(name), "path"))
+    return CameraPath.from_file(opened.require_current(opened.path(name), "path"))
 
 
 @checked
@@ -316,10 +320,10 @@ def preview(project: Location, camera: InstanceOf[Camera], *, device: Device = "
     """Render one picture. The splats stay loaded until their file changes. Call this from one thread at a time."""
     opened = Project.open(Path(project))
     (valid,) = CameraPath(1, camera.size, camera.world_from_camera[None], camera.lens[None]).cameras()
-    status = opened.require(opened.splats, "splat").stat()
-    return _renderer(opened.splats, (status.st_mtime_ns, status.st_size), device)(valid)
+    files = opened.require(opened.splats, "splat"), opened.sparse if opened.sparse.exists() else opened.splats
+    return _renderer(opened, tuple((file.stat().st_mtime_ns, file.stat().st_size) for file in files), device)(valid)
 
 
 @lru_cache(maxsize=1)
-def _renderer(file: Path, version: tuple[int, int], device: Device) -> Callable[[Camera], Pixels]:
-    return load_renderer(file, device, SILENT)
+def _renderer(project: Project, version: object, device: Device) -> Callable[[Camera], Pixels]:
+    return load_renderer(project.require_current(project.splats, "splat"), device, SILENT)

@@ -101,3 +101,9 @@ def test_every_frame_of_a_path_plays_once_with_weights_that_sum_to_one(lengths):
     assert len(layers) == timeline.frames
     assert sorted(frame for layer in layers for _, frame, _ in layer) == list(range(count))
     assert [sum(weight for *_, weight in layer) for layer in layers] == pytest.approx([1] * len(layers))
+
+
+def test_a_new_path_is_played_whole(edited):
+    pipeline.path(edited, seconds=3, fps=12, size=(64, 48))
+    assert pipeline.encode(edited).frames == 36
+    assert decode(edited / "tour.mp4")[0].shape == (48, 64, 3)

@@ -16,8 +16,9 @@ def test_a_pose_text_file_goes_out_and_comes_back(project, tmp_path):
     pipeline.path(project, seconds=2, fps=25)
     pipeline.export_path(project, tmp_path / "a.txt")
     pipeline.import_path(project, tmp_path / "a.txt", name="again", fps=25)
-    first, second = (pipeline.read_path(project, name).world_from_camera for name in ("tour", "again"))
-    np.testing.assert_allclose(second, first, atol=1e-5)
+    first, second = (pipeline.read_path(project, name) for name in ("tour", "again"))
+    np.testing.assert_allclose(second.world_from_camera, first.unshifted_poses(), atol=1e-5)
+    assert np.degrees(np.arcsin(second.world_from_camera[:, 2, 2])) == pytest.approx(-5, abs=1)  # As the photos look.
 
 
 def test_a_nerfstudio_path_keeps_what_is_in_the_middle_of_the_picture(project, tmp_path):
@@ -50,6 +51,8 @@ def test_an_export_never_replaces_the_projects_own_files(project):
     for name in ("tour.json", "paths/tour.json", "project.json"):
         with pytest.raises(RoomreelError, match="somewhere else"):
             pipeline.export_path(project, project / name)
+        with pytest.raises(RoomreelError, match="somewhere else"):
+            pipeline.keyframes(project / "keys.txt", project / name)
 
 
 @given(st.integers(0, 10**6), st.integers(1, 4), st.integers(1, 4))

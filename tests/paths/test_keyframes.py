@@ -52,3 +52,15 @@ def test_the_keyframes_are_never_overwritten(tmp_path):
     with pytest.raises(RoomreelError, match="another file"):
         pipeline.keyframes(tmp_path / "in.txt", tmp_path / "." / "in.txt")
     assert (tmp_path / "in.txt").read_text() == CLEAN
+
+
+def test_a_last_key_between_frames_is_reached(tmp_path):
+    table = fill(tmp_path, CLEAN.replace("1700000001.5", "1700000001.25"))
+    np.testing.assert_array_equal(table[:, 0] - 1700000000, [0.5, 1, 1.25])
+    assert table[-1, 1] == 2
+
+
+def test_a_camera_on_a_tripod_stays_there(tmp_path):
+    (tmp_path / "in.txt").write_text("0 1 2 1.5 0.5 -0.5 0.5 -0.5\n4 1 2 1.5 0.7071 0 0 -0.7071\n")
+    pipeline.keyframes(tmp_path / "in.txt", tmp_path / "out.txt")
+    assert np.abs(np.loadtxt(tmp_path / "out.txt")[:, 1:4] - [1, 2, 1.5]).max() < 1e-6

@@ -134,3 +134,11 @@ def test_each_part_is_a_shot_and_a_photo_of_the_ceiling_is_not_shown(flat):
     path, shown = Planner(replace(flat.scene, views=views), flat.clearance).plan(Request(), SILENT)
     assert (len(path.cuts), shown[0]) == (1, "1.jpg")
     assert len(shown) < len(views)
+
+
+@pytest.mark.parametrize("fps", [1, 30, 120])
+def test_many_close_pins_each_get_a_frame_with_no_jolt(flat, fps):
+    path = flat.plan(stops=stops(*range(30)), fps=fps, seconds=40)
+    for pose in flat.poses[:30]:
+        assert np.linalg.norm(path.world_from_camera[:, :3, 3] - pose[:3, 3], axis=1).min() < 1e-6
+    assert np.linalg.norm(np.diff(path.world_from_camera[:, :3, 3], 3, axis=0), axis=1).max() * fps**3 < JERK

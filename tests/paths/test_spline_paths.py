@@ -118,6 +118,9 @@ def test_an_edited_path_is_used_and_then_kept(project):
     file.write_text(edited := file.read_text().replace('"cuts":[]', '"cuts":[10]'))
     pipeline.path(project, seconds=1)
     assert pipeline.read_path(project).cuts == (10,)
+    with pytest.raises(RoomreelError, match="nope"):
+        pipeline.path(project, pin=["nope.jpg"])
+    assert file.read_text() == edited
     pipeline.path(project, seconds=2)
     assert file.with_name("tour.edited-1.json").read_text() == edited
 

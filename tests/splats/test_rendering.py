@@ -69,3 +69,23 @@ def test_a_point_lands_where_pycolmap_projects_it(project):
         weights = pipeline.preview(project, camera)[..., 0].astype(float)
         centre = (np.indices(weights.shape) + 0.5).reshape(2, -1)[::-1] @ weights.ravel() / weights.sum()
         np.testing.assert_allclose(centre, colmap.img_from_cam(np.array([local]))[0], atol=0.05)
+
+
+def test_a_painted_frame_is_kept_when_the_index_is_lost(planned):
+    pipeline.render(planned)
+    write_image(planned / "shots/tour/00001.png", np.zeros((64, 96, 3), np.uint8))
+    (planned / "shots/tour/.frames.json").unlink()
+    pipeline.render(planned)
+    assert [file.name for file in (planned / "shots/tour").glob("*edited*")] == ["00001.edited-1.png"]
+
+
+def test_splats_and_paths_of_an_earlier_scene_are_refused(planned):
+    pipeline.splat(planned, preset="draft", seconds=0.01)
+    model = pycolmap.Reconstruction(planned / "scene/sparse")
+    model.transform(pycolmap.Sim3d(1.1, pycolmap.Rotation3d(), np.zeros(3)))
+    model.write(planned / "scene/sparse")
+    with pytest.raises(RoomreelError, match=r"earlier reconstruction\. Run 'roomreel path"):
+        pipeline.render(planned)
+    pipeline.path(planned, seconds=1)
+    with pytest.raises(RoomreelError, match=r"earlier reconstruction\. Run 'roomreel splat"):
+        pipeline.render(planned)

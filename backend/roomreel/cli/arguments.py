@@ -45,7 +45,6 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "--size": {"type": _size, "metavar": "WxH", "help": "the size of the frames"},
     "--device": {"choices": ["auto", "cpu", "cuda"], "help": "where splats are drawn (default: auto)"},
     "--name": {"help": "which path, as in paths/NAME.json (default: tour)"},
-    "model": {"choices": ["path"], "help": "path: the Residual Diffuser"},
     "--weights": {"metavar": "FILE", "help": "a model from 'roomreel train path', in place of the shipped one"},
     "--json": {"action": "store_true", "help": "print one JSON result on stdout"},
 }
@@ -77,6 +76,11 @@ def _parser() -> ArgumentParser:
 
     def command(name: str, purpose: str, *options: str) -> ArgumentParser:
         sub = commands.add_parser(name, help=purpose, description=purpose, argument_default=SUPPRESS)
+        if name in ("train", "eval"):
+            models = sub.add_subparsers(dest="model", metavar="MODEL", required=True)
+            sub = models.add_parser(
+                "path", help="the Residual Diffuser", description=purpose, argument_default=SUPPRESS
+            )
         for option in (*options, "--json"):
             sub.add_argument(option, **_OPTIONS[option])
         return sub
@@ -106,9 +110,13 @@ def _parser() -> ArgumentParser:
     origin.add_argument("--keyframes", metavar="IN.txt", help="a pose text file, in place of a project")
     path.add_argument("-o", "--output", metavar="OUT.txt", help="where --keyframes writes its poses")
     path.add_argument("--method", choices=["diffuser", "spline"], help="how to move between views (default: diffuser)")
-    path.add_argument("--seed", type=int, metavar="N", help="a variation, in place of the most likely motion")
-    path.add_argument("--photos", nargs="+", metavar="NAME", help="show just these photos, in this order")
-    path.add_argument("--pin", nargs="+", metavar="NAME", help="show these photos as well as the planner's choice")
+    path.add_argument("--seed", type=int, metavar="N", help="a variation on the diffuser's most likely motion")
+    path.add_argument(
+        "--photos", nargs="+", action="extend", metavar="NAME", help="show just these photos, in this order"
+    )
+    path.add_argument(
+        "--pin", nargs="+", action="extend", metavar="NAME", help="show these photos as well as the planner's choice"
+    )
     path.add_argument("--hold", nargs="+", type=_hold, action="extend", metavar="NAME=SECONDS", help="rest on a photo")
     path.add_argument("--order", choices=["keep", "route"], help="keep the views' order (default), or find a short way")
     length = path.add_mutually_exclusive_group()
@@ -124,13 +132,13 @@ def _parser() -> ArgumentParser:
     command("edit", "write tour.json from a path's shots", "project", "--name")
     command("encode", "make tour.mp4 from tour.json, rendering what is missing", "project", "--device")
 
-    train = command("train", "train a model of your own", "model")
+    train = command("train", "train a model of your own")
     train.add_argument("sources", nargs="*", default=[], metavar="WALKS", help=_WALKS)
     train.add_argument("-o", "--output", required=True, metavar="FILE.safetensors", help="where to write the weights")
     train.add_argument("--steps", type=int, metavar="N", help="default: 12000")
     train.add_argument("--simulated", type=float, metavar="SHARE", help="of walks that are simulated (default: 0.8)")
     train.add_argument("--seed", type=int, metavar="N", help="default: 0")
-    measure = command("eval", "measure a model beside the usual methods", "model", "--weights", "--device")
+    measure = command("eval", "measure a model beside the usual methods", "--weights", "--device")
     measure.add_argument("source", metavar="WALKS", help=_WALKS)
     measure.add_argument("-o", "--output", metavar="DIR", help="for figures and plots (default: path-evaluation)")
     measure.add_argument("--project", help="also compare what the paths see of this project's splats")

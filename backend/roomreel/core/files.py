@@ -71,7 +71,7 @@ def read_document(file: Path, kind: type[Document]) -> Document:
     try:
         return kind.model_validate_json(read_text(file))
     except ValidationError as error:
-        raise RoomreelError(f"{file} cannot be read: {first_fault(error)}. Mend it, or delete it.") from None
+        raise RoomreelError(f"{file} cannot be read: {first_fault(error)}. Mend it, or restore it.") from None
 
 
 def write_document(file: Path, document: BaseModel) -> None:

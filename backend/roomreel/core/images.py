@@ -10,6 +10,13 @@ from roomreel.core.arrays import Pixels, Size
 from roomreel.core.errors import RoomreelError
 from roomreel.core.files import atomic
 
+_QUICK_PNG = [
+    *(cv2.IMWRITE_PNG_COMPRESSION, 1),
+    *(cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_UP),
+    *(cv2.IMWRITE_PNG_STRATEGY, cv2.IMWRITE_PNG_STRATEGY_HUFFMAN_ONLY),
+]
+"""Compressing a frame takes longer than rendering it. This is a third quicker than the default, and a tenth larger."""
+
 
 def read_image(file: Path, size: Size | None = None) -> Pixels:
     """Read an image, stretched to `size` if one is given."""
@@ -30,7 +37,9 @@ def resize(pixels: Pixels, size: Size) -> Pixels:
 
 def write_image(file: Path, pixels: Pixels) -> None:
     """Write a PNG or a JPEG, by the file's suffix, with no metadata."""
-    _, encoded = cv2.imencode(file.suffix, cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR))
+    _, encoded = cv2.imencode(
+        file.suffix, cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR), _QUICK_PNG if file.suffix == ".png" else []
+    )
     with atomic(file) as draft:
         draft.write_bytes(encoded.tobytes())
 

@@ -34,6 +34,8 @@ class Versioned(BaseModel, allow_inf_nan=False):
 class _Finished(BaseModel):
     settings: dict[str, JsonValue]
     inputs: str
+    scene: str | None = None
+    """The hash of `scene/sparse`, if the stage read it."""
     outputs: dict[str, str]
     """Content hash by relative path, as the stage wrote them."""
     summary: JsonValue
@@ -119,6 +121,20 @@ class Project:
             raise RoomreelError(f"{path} does not exist yet. Run 'roomreel {command}' first.")
         return path
 
+    def require_current(self, path: Path, command: str) -> Path:
+        """As `require`, but also refuse a file that was made for an earlier scene. One of the user's own is trusted."""
+        self.require(path, command)
+        for stage in self._manifest().stages.values():
+            made = stage.outputs.get(self.relative(path))
+            outdated = made and stage.scene and self.sparse.exists() and stage.scene != content_hash(self.sparse)
+            if outdated and made == content_hash(path):
+                raise RoomreelError(f"{path} was made for an earlier reconstruction. Run 'roomreel {command}' again.")
+        return path
+
+    def last_settings(self, stage: str) -> dict[str, JsonValue] | None:
+        last = self._manifest().stages.get(stage)
+        return last.settings if last else None
+
     @contextmanager
     def exclusive(self) -> Iterator[None]:
         """Keep other jobs out of the project. One thread may nest this."""
@@ -146,23 +162,34 @@ class Project:
         """Run `work`, unless it has finished before with the same settings and input contents.
 
         `work` receives the hash of both, to label its checkpoints with. An output that the user has edited stays in
-        use while the stage is skipped, and is set aside under another name before the stage runs again.
+        use while the stage is skipped, and is set aside under another name if the stage makes a new one.
         """
-        key = value_hash([settings, [content_hash(path) for path in inputs]])
+        hashes = {path: content_hash(path) for path in inputs}
+        key = value_hash([settings, list(hashes.values())])
         last = self._manifest().stages.get(name)
         if last and last.inputs == key and all(path.exists() for path in outputs):
             progress.note(f"Up to date: {', '.join(map(self.relative, outputs))}")
             return summary.model_validate(last.summary)
         ours = last.outputs if last else {}
-        for path in outputs:
-            if path.exists() and content_hash(path) != ours.get(self.relative(path)):
-                progress.note(f"Kept your edited {self.relative(path)} as {self.relative(set_aside(path))}")
-        result = work(key)
+        edited = [path for path in outputs if path.exists() and content_hash(path) != ours.get(self.relative(path))]
+        kept = {path: set_aside(path) for path in edited}
+        try:
+            result = work(key)
+        finally:
+            for path, copy in kept.items():
+                if path.exists():
+                    progress.note(f"Kept your edited {self.relative(path)} as {self.relative(copy)}")
+                else:
+                    copy.rename(path)
         written = ours | {self.relative(path): content_hash(path) for path in outputs}
         with FileLock(self.root / ".manifest.lock"):
             manifest = self._manifest()
             manifest.stages[name] = _Finished(
-                settings=settings, inputs=key, outputs=written, summary=result.model_dump(mode="json")
+                settings=settings,
+                inputs=key,
+                scene=hashes.get(self.sparse),
+                outputs=written,
+                summary=result.model_dump(mode="json"),
             )
             write_document(self.root / MANIFEST, manifest)
         return result

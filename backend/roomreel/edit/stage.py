@@ -25,7 +25,7 @@ class FilmSummary(BaseModel):
 
 def build_timeline(project: Project, name: str, progress: Progress) -> Timeline:
     """Write `tour.json` for the path `name`, and return it as it stands, with any edits of the user's."""
-    fresh = Timeline.from_path(name, CameraPath.from_file(project.require(project.path(name), "path")))
+    fresh = Timeline.from_path(name, _read_path(project, name))
 
     def work(_: str) -> Timeline:
         write_document(project.timeline, fresh)
@@ -41,16 +41,23 @@ def build_timeline(project: Project, name: str, progress: Progress) -> Timeline:
 def encode_film(project: Project, device: Device, progress: Progress) -> FilmSummary:
     """Play `tour.json` into `tour.mp4`, first rendering whichever of its frames are missing or out of date."""
     timeline = read_document(project.timeline, Timeline)
+    if built := project.last_settings("edit"):
+        made = Timeline.model_validate(built)
+        name = made.shots[0].path
+        if any(shot.path == name for shot in timeline.shots) and made != Timeline.from_path(
+            name, _read_path(project, name)
+        ):
+            timeline = build_timeline(project, name, progress)  # The path has other shots, or another rate or size.
     if timeline.size[0] % 2 or timeline.size[1] % 2:
         raise RoomreelError(f"{project.timeline} has an odd width or height, which H.264 cannot hold. Make both even.")
     used: dict[str, set[int]] = {}
     for shot in timeline.shots:
         used.setdefault(shot.path, set()).update(range(shot.start, shot.end))
     for name, frames in used.items():
-        path = CameraPath.from_file(project.require(project.path(name), f"path --name {name}"))
+        path = _read_path(project, name)
         if max(frames) >= len(path):
             raise RoomreelError(f"{project.timeline} plays past the {len(path)} frames of '{name}'. Lower that 'end'.")
-        splats = project.require(project.splats, "splat")
+        splats = project.require_current(project.splats, "splat")
         render_frames(splats, path.cameras(timeline.size), sorted(frames), project.shot(name), device, progress)
 
     def picture(layers: list[tuple[str, int, float]]) -> Pixels:
@@ -73,3 +80,7 @@ def encode_film(project: Project, device: Device, progress: Progress) -> FilmSum
         outputs=[project.film],
         progress=progress,
     )
+
+
+def _read_path(project: Project, name: str) -> CameraPath:
+    return CameraPath.from_file(project.require_current(project.path(name), f"path --name {name}"))

@@ -93,6 +93,12 @@ class CameraPath:
         own = (Camera(pose, lens, self.size) for pose, lens in zip(self.world_from_camera, self.lens, strict=True))
         return [camera.reframed(size or self.size) for camera in own]
 
+    def unshifted_poses(self) -> Floats:
+        """For formats with no lens shift: each camera turned to face the middle of its picture."""
+        across, down = ((np.divide(self.size, 2) - self.lens[:, 2:]) / self.lens[:, :2]).T
+        turns = Rotation.from_euler("YX", np.column_stack([np.arctan(across), -np.arctan2(down, np.hypot(1, across))]))
+        return poses_from(self.world_from_camera[:, :3, 3], rotations_of(self.world_from_camera) * turns)
+
     @classmethod
     def from_file(cls, file: Path) -> Self:
         saved = read_document(file, _File)

@@ -9,19 +9,21 @@ from roomreel.core.arrays import Floats, Size
 from roomreel.core.errors import RoomreelError
 from roomreel.core.files import content_hash
 from roomreel.core.progress import Progress
-from roomreel.core.project import Project
+from roomreel.core.project import MANIFEST, Project
 from roomreel.paths.camera_path import CameraPath
 from roomreel.paths.keyframes import Method, fill_in
 from roomreel.paths.nerfstudio import read_nerfstudio, write_nerfstudio
 from roomreel.paths.pace import frame_count
-from roomreel.paths.planner import film_lens
+from roomreel.paths.planner import Request, film_lens
 from roomreel.paths.pose_text import read_poses, write_poses
 from roomreel.paths.spline import interpolate_smoothly
 from roomreel.paths.stage import PathSummary
 from roomreel.scene.model import Scene
 
 
-def import_path(project: Project, name: str, source: Path, fps: float, size: Size, progress: Progress) -> PathSummary:
+def import_path(
+    project: Project, name: str, source: Path, fps: float | None, size: Size | None, progress: Progress
+) -> PathSummary:
     """A nerfstudio path brings its own rate, size and lens. Poses from a text file get these, and the photos' lens."""
     file = project.path(name)
 
@@ -30,8 +32,11 @@ def import_path(project: Project, name: str, source: Path, fps: float, size: Siz
         return PathSummary.of(project.relative(file), path)
 
     if source.suffix.lower() == ".json":
+        if fps or size:
+            raise RoomreelError(f"{source} has its own rate and size. Leave those out; 'render' can take another size.")
         path = read_nerfstudio(source)
     else:
+        fps, size = fps or Request().fps, size or Request().size
         knots, keys = read_poses(source)
         poses = interpolate_smoothly(knots, keys, _frame_times(knots, fps))
         path = CameraPath(
@@ -39,32 +44,44 @@ def import_path(project: Project, name: str, source: Path, fps: float, size: Siz
         )
     settings: dict[str, JsonValue] = {"imported": content_hash(source), "fps": path.fps, "size": str(path.size)}
     return project.run_stage(
-        f"path {name}", work, PathSummary, settings=settings, inputs=[], outputs=[file], progress=progress
+        f"path {name}",
+        work,
+        PathSummary,
+        settings=settings,
+        inputs=[project.require(project.sparse, "reconstruct")],
+        outputs=[file],
+        progress=progress,
     )
 
 
-def export_path(project: Project, path: CameraPath, output: Path) -> PathSummary:
-    if project.owns(output):
-        raise RoomreelError(f"{output} is in the place of the project's own files. Export somewhere else.")
+def export_path(path: CameraPath, output: Path) -> PathSummary:
+    _require_free(output)
     if output.suffix.lower() == ".json":
         write_nerfstudio(output, path)
     else:
-        write_poses(output, np.arange(len(path)) / path.fps, path.world_from_camera)
+        write_poses(output, np.arange(len(path)) / path.fps, path.unshifted_poses())
     return PathSummary.of(output.absolute(), path)
 
 
 def fill_keyframes(
     keyframes: Path, output: Path, method: Method, fps: float, seed: int | None, weights: Path | None
 ) -> PathSummary:
-    if output.resolve() == keyframes.resolve() or output.is_dir():
-        raise RoomreelError(f"{output} is the keyframes file or a folder. Name another file for the result.")
+    _require_free(output)
+    if output.resolve() == keyframes.resolve() or output.suffix.lower() == ".json":
+        raise RoomreelError(f"{output} is the keyframes file, or not a text file's name. Name another file.")
     knots, keys = read_poses(keyframes)
     times = _frame_times(knots, fps)
     write_poses(output, times, fill_in(method, knots, keys, times, seed, weights))
     return PathSummary(file=str(output), frames=len(times), seconds=len(times) / fps, fps=fps)
 
 
+def _require_free(output: Path) -> None:
+    projects = (Project(folder) for folder in output.resolve().parents if (folder / MANIFEST).exists())
+    if output.is_dir() or any(project.owns(output) for project in projects):
+        raise RoomreelError(f"{output} is a folder, or in the place of a project's own files. Write somewhere else.")
+
+
 def _frame_times(knots: Floats, fps: float) -> Floats:
-    """Every 1 / `fps` seconds, from the first key's time up to the last's."""
-    steps = np.arange(frame_count(np.floor((knots[-1] - knots[0]) * fps + 1e-3) + 1)) / fps
-    return np.asarray(np.minimum(knots[0] + steps, knots[-1]))
+    """Every 1 / `fps` seconds from the first key's time. The last frame is at the last key, however soon that is."""
+    steps = np.arange(frame_count(np.ceil((knots[-1] - knots[0]) * fps - 0.1))) / fps
+    return np.append(knots[0] + steps, knots[-1])

@@ -7,10 +7,16 @@ import numpy as np
 from scipy.interpolate import CubicSpline, make_interp_spline
 
 from roomreel.core.arrays import Floats
+from roomreel.core.errors import RoomreelError
 from roomreel.paths.spline import interpolate, interpolate_smoothly
 
 Method = Literal["diffuser", "spline"]
 Baseline = Literal["linear", "natural"]
+
+
+def check_method(method: Method, weights: Path | None) -> None:
+    if method == "spline" and weights:
+        raise RoomreelError("The spline uses no weights. Leave them out, or choose the diffuser.")
 
 
 def fill_in(

@@ -4,7 +4,6 @@ from pathlib import Path
 
 import numpy as np
 from pydantic import BaseModel, Field, field_validator
-from scipy.spatial.transform import Rotation
 
 from roomreel.core.errors import RoomreelError
 from roomreel.core.files import read_document, write_document
@@ -53,11 +52,7 @@ def read_nerfstudio(file: Path) -> CameraPath:
 
 
 def write_nerfstudio(file: Path, path: CameraPath) -> None:
-    """A camera with a shifted lens is turned to face the middle of its picture."""
-    (width, height), poses = path.size, path.world_from_camera.copy()
-    across, down = ((np.divide(path.size, 2) - path.lens[:, 2:]) / path.lens[:, :2]).T
-    turns = Rotation.from_euler("YX", np.column_stack([np.arctan(across), -np.arctan2(down, np.hypot(1, across))]))
-    poses[:, :3, :3] @= turns.as_matrix()
+    (width, height), poses = path.size, path.unshifted_poses()
     fovs = np.degrees(2 * np.arctan(height / 2 / path.lens[:, 1]))
     cameras = [
         _Camera(camera_to_world=pose.ravel().tolist(), fov=fov, aspect=width / height)

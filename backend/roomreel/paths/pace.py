@@ -20,8 +20,6 @@ JERK = 2.5
 """Metres per second cubed, at the most."""
 _EASE = 1.5
 """Seconds to get up to pace, and to stop."""
-_STILL = 3.0
-"""Seconds of a shot that has only one view."""
 
 Curve = Callable[[Floats], Floats]
 """From values of a parameter to poses (N, 4, 4)."""
@@ -44,7 +42,7 @@ class Hold:
     """The camera at rest. Fitting a tour to a length leaves holds as they are."""
 
     pose: Floats
-    seconds: float = _STILL
+    seconds: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +61,12 @@ class Move:
     def at_even_pace(cls, curve: Curve, knots: Floats) -> Self:
         """Every knot is pinned."""
         samples = np.interp(np.linspace(0, len(knots) - 1, 64 * len(knots)), np.arange(len(knots)), knots)
-        return cls(curve, samples, time_along(curve(samples)) + 1e-9 * samples, knots)
+        return cls(curve, samples, time_along(curve(samples)) + 1e-6 * samples, knots)
+
+    @classmethod
+    def standing(cls, pose: Floats) -> Self:
+        """For a shot that has only one view."""
+        return cls.at_even_pace(lambda at: np.tile(pose, (len(at), 1, 1)), np.arange(2.0))
 
     @property
     def seconds(self) -> float:
@@ -72,14 +75,19 @@ class Move:
 
     def poses(self, frames: int) -> Floats:
         """(frames, 4, 4). More frames than the natural length needs give the same motion, more slowly."""
-        fine = np.linspace(0, 1, 4096 + frames)
-        at_pins = np.interp(np.interp(self.pins, self.samples, self.elapsed), self._eased(fine), fine) * (frames - 1)
-        on, first = np.unique(np.round([0, frames - 1, *at_pins]).astype(int), return_index=True)
-        moments = np.arange(frames, dtype=float)
-        if len(on) > 2:  # Time bends by under half a frame, to bring each pin onto one.
-            moments += CubicSpline(on, np.append([0, frames - 1], at_pins)[first] - on, bc_type="clamped")(moments)
-        parameter = CubicSpline(self.elapsed, self.samples)(self._eased(moments / max(frames - 1, 1)))
-        parameter[on] = np.append(self.samples[[0, -1]], self.pins)[first]
+        pins = np.union1d(self.samples[[0, -1]], self.pins)
+        if frames < len(pins):
+            raise RoomreelError(
+                f"{len(pins)} pinned views do not fit in {frames} frames. Raise the seconds or the fps."
+            )
+        fine, order = np.linspace(0, 1, 4096 + 8 * frames), np.arange(len(pins))
+        due = np.interp(CubicSpline(self.samples, self.elapsed)(pins), self._eased(fine), fine) * (frames - 1)
+        due[[0, -1]] = 0, frames - 1
+        on = np.maximum.accumulate(np.round(due).astype(int) - order).clip(max=frames - len(pins)) + order
+        # Time bends a little, to bring each pin onto a frame of its own.
+        moments = np.arange(frames) + CubicSpline(on, due - on, bc_type="clamped")(np.arange(frames))
+        parameter = CubicSpline(self.elapsed, self.samples)(self._eased(moments / (frames - 1)))
+        parameter[on] = pins
         return self.curve(parameter.clip(self.samples[0], self.samples[-1]))
 
     def _eased(self, share: Floats) -> Floats:
@@ -106,12 +114,12 @@ def lay_out(shots: Sequence[Shot], seconds: float, fps: float) -> list[Floats]:
     """Each shot's poses, one per frame, in `seconds` in all."""
     pieces = [piece for shot in shots for piece in shot]
     lengths, fixed = np.array([p.seconds for p in pieces]), np.array([isinstance(p, Hold) for p in pieces])
-    fixed &= not fixed.all()
+    fixed &= not (fixed.all() and seconds >= lengths.sum() - 1e-9)  # With nothing else to stretch, holds do.
     if seconds <= (held := lengths[fixed].sum()):
-        raise RoomreelError(f"The holds take {held:g} s, which leaves none of {seconds:g} s to move in. Allow longer.")
+        raise RoomreelError(f"The holds take {held:g} s, which does not fit in {seconds:g} s. Allow longer.")
     lengths[~fixed] *= (seconds - held) / lengths[~fixed].sum()
     ends = np.round(lengths.cumsum() / seconds * frame_count(seconds * fps)).astype(int)
-    counts = iter(np.maximum(np.diff(ends, prepend=0), 1))
+    counts = iter(np.maximum(np.diff(ends, prepend=0), 2 - fixed))
 
     def frames(piece: Move | Hold, count: int) -> Floats:
         return np.tile(piece.pose, (count, 1, 1)) if isinstance(piece, Hold) else piece.poses(count)

@@ -10,7 +10,7 @@ from typing import Literal
 import numpy as np
 from pydantic import BaseModel
 
-from roomreel.core.arrays import Floats, Size
+from roomreel.core.arrays import Floats, Ints, Size
 from roomreel.core.errors import RoomreelError
 from roomreel.core.progress import Progress
 from roomreel.paths.angles import without_roll
@@ -136,7 +136,7 @@ class Planner:
         for start, end in pairwise(rests):
             shot += self._move(run[start : end + 1], legs[start:end], request)
             shot += [Hold(run[end].pose, run[end].hold)] if run[end].hold else []
-        return shot or [Hold(run[0].pose)]
+        return shot or [Move.standing(run[0].pose)]
 
     def _move(self, run: list[Waypoint], legs: list[Floats], request: Request) -> list[Move]:
         route = np.concatenate([legs[0][:1], *(leg[1:] for leg in legs)])
@@ -145,21 +145,25 @@ class Planner:
         route, places = route[fresh], (fresh.cumsum() - 1)[places]
         if len(route) < 2:
             return []
+        pinned = [0, len(route) - 1, *(place for place, waypoint in zip(places, run, strict=True) if waypoint.pinned)]
         if request.method == "spline":
-            keys = route if request.stops else _thinned(route, places)
-            return [Move.at_even_pace(partial(interpolate_smoothly, time_along(keys), keys), time_along(keys))]
+            chosen = np.arange(len(route)) if request.stops else _thinned(route, places)
+            keys = route[chosen]
+            curve = partial(interpolate_smoothly, time_along(keys), keys)
+            as_given = request.stops or not request.level
+            move = Move.at_even_pace(curve if as_given else lambda at: without_roll(curve(at)), time_along(keys))
+            return [move if request.stops else replace(move, pins=move.pins[np.isin(chosen, pinned)])]
 
         from roomreel.paths.motion import film_move  # torch takes a second to load.
 
-        pinned = [0, len(route) - 1, *(place for place, waypoint in zip(places, run, strict=True) if waypoint.pinned)]
         shown, exact = (np.isin(np.arange(len(route)), marks) for marks in (places, pinned))
         router = self._router(run[0].view.part)
         return [film_move(route, shown, exact, router, level=request.level, seed=request.seed, weights=request.weights)]
 
 
-def _thinned(route: Floats, places: Sequence[int]) -> Floats:
-    """The views to show, and between them a pose of the route about every second and a half."""
+def _thinned(route: Floats, places: Sequence[int]) -> Ints:
+    """Indices of the views to show, and between them a pose of the route about every second and a half."""
     clock = time_along(route)
     moments = [np.linspace(a, b, 2 + int((b - a) / 1.5)) for a, b in pairwise(clock[list(places)])]
     nearest = np.round(np.interp(np.concatenate(moments), clock, np.arange(len(route)))).astype(int)
-    return route.take(np.unique(nearest), axis=0)
+    return np.unique(nearest)

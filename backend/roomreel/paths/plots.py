@@ -29,7 +29,7 @@ def _from_above(trials: Trials) -> Figure:
             axes.plot(*truth[:, :2, 3].T, color="0.8", linewidth=5, label="true")
             for name in METHODS:
                 axes.plot(*trials[every, name][walk].poses[:_MOST_FRAMES, :2, 3].T, linewidth=1, label=name)
-            axes.quiver(*truth[::every, :2, 3].T, *truth[::every, :2, 2].T, width=0.004, zorder=3)
+            axes.quiver(*truth[::every, :2, 3].T, *truth[::every, :2, 2].T, width=0.004, scale=18, zorder=3)
             axes.set_aspect("equal", adjustable="datalim")
             axes.set(title=f"Walk {walk + 1}, first minute, every {every}th pose known", xlabel="m")
     return figure

@@ -1,6 +1,8 @@
 """Chooses the rasteriser, by trying a real kernel."""
 
+import os
 import sys
+import sysconfig
 from contextlib import redirect_stdout
 from functools import cache
 from importlib.util import find_spec
@@ -42,6 +44,8 @@ def cuda_obstacle() -> str | None:
 
         if not torch.cuda.is_available():
             return "torch finds no CUDA GPU"
+        # gsplat compiles with the ninja that was installed beside it, which an unactivated environment does not find.
+        os.environ["PATH"] = os.pathsep.join([*os.get_exec_path(), sysconfig.get_path("scripts")])
         with redirect_stdout(sys.stderr):  # gsplat prints while it compiles.
             rasteriser = _gsplat()
             splat = Gaussians.from_points(np.array([[0.0, 0.0, 1.0]]), np.full((1, 3), 255, np.uint8), 0.2)

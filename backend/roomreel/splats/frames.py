@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from roomreel.core.arrays import Pixels
 from roomreel.core.cameras import Camera
 from roomreel.core.files import content_hash, read_document, set_aside, value_hash, write_document
-from roomreel.core.images import write_image
+from roomreel.core.images import read_image, write_image
 from roomreel.core.progress import Progress
 from roomreel.splats.cpu.threads import THREADS
 from roomreel.splats.device import Device, choose_rasteriser
@@ -57,8 +57,10 @@ def render_frames(
         return 0
 
     def save(frame: int, pixels: Pixels) -> None:
-        write_image(frame_file(folder, frame), pixels)
-        index.frames[frame] = keys[frame], content_hash(frame_file(folder, frame))
+        if (file := frame_file(folder, frame)).exists() and not np.array_equal(read_image(file), pixels):
+            progress.note(f"Kept your edited frame as {set_aside(file)}")  # The index did not know of it.
+        write_image(file, pixels)
+        index.frames[frame] = keys[frame], content_hash(file)
 
     draw = load_renderer(splats, device, progress)
     saving: deque[Future[None]] = deque()

@@ -29,8 +29,12 @@ def diffuse(
     """
     network, base = _network(weights), Base.from_keys(knots, keys)
 
+    unmoved = np.linalg.norm(np.diff(keys[:, :3, 3], axis=0), axis=1) < 1e-4  # No hand holds a camera that still.
+    on_tripod = unmoved[np.searchsorted(knots, base.times).clip(1, len(unmoved)) - 1]
+
     def guided(units: Floats) -> Floats:
         residual = base.from_units(units)
+        residual[on_tripod, :3] = 0
         return base.to_units(guide(base.poses, residual) if guide else residual)
 
     if seed is None:

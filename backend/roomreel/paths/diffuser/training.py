@@ -47,8 +47,10 @@ def train_diffuser(
     walks = [walk for source in sources for walk in read_walks(source) if walk.seconds >= _SHORTEST]
     if sources and not walks:
         raise RoomreelError(f"{sources[0]} holds no walk of {_SHORTEST:g} s or more. Name longer recordings.")
-    if output.suffix != ".safetensors":
-        raise RoomreelError(f"{output} is not a name for weights. End it in .safetensors.")
+    if not walks and not simulated:
+        raise RoomreelError("With no simulated walks, there is nothing to train on. Name some recorded ones.")
+    if output.suffix != ".safetensors" or output.is_dir():
+        raise RoomreelError(f"{output} is not a name for weights. Name a file that ends in .safetensors.")
     key = value_hash([steps, simulated, seed, [(w.seconds, float(w.poses.sum())) for w in walks]])
     checkpoint = output.with_suffix(".checkpoint")
     torch.manual_seed(seed)

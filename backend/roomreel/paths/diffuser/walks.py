@@ -70,7 +70,7 @@ def read_walks(source: Path, *, whole: bool = False) -> list[Walk]:
 def _real_estate(file: Path) -> Walk:
     """After the video's address, each line is microseconds, 6 numbers of the lens, and camera_from_world (3, 4)."""
     try:
-        table = np.loadtxt(read_text(file).strip().splitlines()[1:], ndmin=2).reshape(-1, 19)
+        table = np.array([line.split() for line in read_text(file).strip().splitlines()[1:]], float).reshape(-1, 19)
         from_world = table[:, 7:].reshape(-1, 3, 4)
         poses = np.linalg.inv(poses_from(from_world[:, :, 3], Rotation.from_matrix(from_world[:, :, :3])))
     except ValueError:
