@@ -17,7 +17,12 @@ from roomreel.scene.poses import Poses, tolerance
 from roomreel.scene.solution import MIN_SIGHTINGS, Solution
 from roomreel.scene.tracks import Tracks, explained, triangulate
 
-_ROUNDS = (Effort(100, 12, 12, shutter=False), Effort(200, 4, 3, shutter=True), Effort(400, 5, 1.5, shutter=True))
+_ROUNDS = (
+    Effort(100, 12, 12, shutter=False),
+    Effort(200, 4, 3, shutter=True),
+    Effort(300, 3, 1.5, shutter=True),
+    Effort(600, 5, 1, shutter=True),
+)
 _MAX_INCREMENTAL = 40
 _MAX_SECOND_PAIRS = 200
 _SURE = 60
@@ -87,7 +92,7 @@ def _refine(poses: Poses, matches: Matches, links: list[Link], progress: Progres
             fitting = explained(poses, xy, candidates, slack)
             pairs = {pair: found for pair, found in fitting.items() if len(found) >= 0.45 * matches.count(pair)}
             tracks = triangulate(poses, xy, pairs, slack)
-            if not (again and slack > 1 and (moved := _resect(poses, matches, tracks))):
+            if not (again and effort is not _ROUNDS[-1] and (moved := _resect(poses, matches, tracks))):
                 break
             poses = poses.placing(moved)
     return Solution.from_tracks(poses, xy, tracks)
