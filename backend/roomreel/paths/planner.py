@@ -108,8 +108,12 @@ class Planner:
                 w for p in parts for w in self._router(p).short_order([w for w in waypoints if w.view.part == p])
             ]
         if request.level and not (request.stops and request.method == "spline"):
-            waypoints = [replace(waypoint, pose=without_roll(waypoint.pose[None])[0]) for waypoint in waypoints]
+            waypoints = [replace(waypoint, pose=self._levelled(waypoint)) for waypoint in waypoints]
         return waypoints
+
+    def _levelled(self, waypoint: Waypoint) -> Floats:
+        view = waypoint.view
+        return without_roll(waypoint.pose[None])[0] if waypoint.pinned else self._router(view.part).framing(view)
 
     def _runs(
         self, waypoints: list[Waypoint], request: Request, progress: Progress

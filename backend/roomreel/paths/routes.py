@@ -23,6 +23,8 @@ _STRIDE = 0.6
 """Metres. The photographer got from one photo to the next, so over this distance there is surely a way."""
 _LONGEST_HOP = 8.0
 """Calm seconds between two photos that count as neighbours."""
+_NOD = np.radians(12)
+"""How far below its usual tilt a film looks. Above it is mostly ceiling, so there it goes half as far."""
 _DETOUR = 2.5
 """A chain of photos this many times as long as the way through free space is not worth following."""
 
@@ -41,9 +43,8 @@ class Router:
         self._tree = KDTree(_embed(photos))
         self._number = {view: number for number, view in enumerate(views)}
         odd, pitch = oddly_tilted(views), pitch_of(photos)
-        self._poses = poses = poses_from(
-            photos[:, :3, 3], aimed(heading_of(photos), np.where(odd, np.median(pitch), pitch))
-        )
+        framing = np.median(pitch) + (pitch - np.median(pitch)).clip(-_NOD, _NOD / 2)
+        self._poses = poses = poses_from(photos[:, :3, 3], aimed(heading_of(photos), framing))
         near = self._tree.query(_embed(poses), k=range(1, min(_NEIGHBOURS, len(poses)) + 1))[1]
         own = np.arange(len(poses))
         pairs = np.vstack([np.column_stack([own.repeat(near.shape[1]), near.ravel()]), np.c_[own[:-1], own[1:]]])
@@ -53,6 +54,10 @@ class Router:
         joined = walked | ((seconds < _LONGEST_HOP) & in_sight(clearance, starts, ends))
         costs = _hop_cost(seconds) * (1 + odd[a] + odd[b])
         self._graph = coo_array((costs[joined], (a[joined], b[joined])), (len(poses),) * 2).tocsr()
+
+    def framing(self, view: View) -> Floats:
+        """A photo's pose as a film would have it: with no roll, and tilted about as the others are."""
+        return np.asarray(self._poses[self._number[view]])
 
     def strangeness(self, poses: Floats) -> Floats:
         """Calm seconds from each pose to the nearest photo's."""
