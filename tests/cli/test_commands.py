@@ -1,5 +1,6 @@
 """The installed command, in a process of its own."""
 
+import inspect
 import json
 import shutil
 import signal
@@ -11,6 +12,7 @@ import cv2
 import pytest
 
 from roomreel import pipeline
+from roomreel.cli.arguments import parse
 from roomreel.core.images import read_image
 
 COMMAND = [sys.executable, "-m", "roomreel"]
@@ -100,3 +102,29 @@ def test_photos_become_a_film_through_ctrl_c_at_every_stage(tmp_path):
         assert sum(1 for _ in film.decode(video=0)) == summary["frames"] > 100
     view = pipeline.read_scene(project).views[4]
     assert cv2.PSNR(pipeline.preview(project, view.camera.resized((320, 180))), read_image(view.file, (320, 180))) > 24
+
+
+@pytest.mark.parametrize(
+    ("line", "job", "arguments"),
+    [
+        (
+            "path p --pin a --pin b --hold a=2 --hold b=0.5 --no-level",
+            "path",
+            {"project": "p", "pin": ["a", "b"], "hold": {"a": 2, "b": 0.5}, "level": False},
+        ),
+        ("path --keyframes a --fps 2 -o b", "keyframes", {"source": "a", "fps": 2, "output": "b"}),
+        ("path p --import a --name n", "import_path", {"project": "p", "source": "a", "name": "n"}),
+        ("path p --export a", "export_path", {"project": "p", "output": "a"}),
+        ("train path -o w --steps 3 a b", "train_path", {"sources": ["a", "b"], "output": "w", "steps": 3}),
+        ("eval path a --project p", "eval_path", {"source": "a", "project": "p"}),
+        (
+            "tour a -o p --masks all --known-distance x",
+            "tour",
+            {"source": "a", "project": "p", "masks": "all", "known_distance": "x"},
+        ),
+        ("demo", "demo", {"project": "demo"}),
+    ],
+)
+def test_a_command_line_becomes_a_call_that_the_pipeline_takes(line, job, arguments):
+    assert parse(line.split()) == (job, arguments, False)
+    inspect.signature(pipeline.JOBS[job]).bind(**arguments)
