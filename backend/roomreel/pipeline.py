@@ -193,7 +193,7 @@ def train_path(
     sources: list[Location],
     output: Location,
     *,
-    steps: PositiveInt = 12_000,
+    steps: PositiveInt = 20_000,
     simulated: Annotated[float, Field(ge=0, le=1)] = 0.8,
     seed: Annotated[int, Field(ge=0, lt=2**63)] = 0,
     progress: Progress = SILENT,

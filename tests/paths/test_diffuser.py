@@ -107,7 +107,7 @@ def test_the_loss_weighs_by_arc_length_and_measures_turns_by_their_angle():
         trajectory_loss(wrong, zero, scales, heading, steps).item() for wrong in (standing, striding, turned, zero)
     ]
     assert losses[1] / losses[0] == pytest.approx(4, rel=0.1)
-    assert losses[2:] == pytest.approx([0.3, 0], abs=1e-3)
+    assert losses[2:] == pytest.approx([3 * 0.3, 0], abs=1e-3)
 
 
 def test_training_learns_and_resumes_to_the_same_weights(tmp_path):

@@ -135,7 +135,7 @@ def _parser() -> ArgumentParser:
     train = command("train", "train a model of your own")
     train.add_argument("sources", nargs="*", default=[], metavar="WALKS", help=_WALKS)
     train.add_argument("-o", "--output", required=True, metavar="FILE.safetensors", help="where to write the weights")
-    train.add_argument("--steps", type=int, metavar="N", help="default: 12000")
+    train.add_argument("--steps", type=int, metavar="N", help="default: 20000")
     train.add_argument("--simulated", type=float, metavar="SHARE", help="of walks that are simulated (default: 0.8)")
     train.add_argument("--seed", type=int, metavar="N", help="default: 0")
     measure = command("eval", "measure a model beside the usual methods", "--weights", "--device")

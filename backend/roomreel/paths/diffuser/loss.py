@@ -7,7 +7,7 @@ _DENSITY = 2
 """Points per node."""
 _STANDING = 0.25
 """Metres added to every step's length, so that a stop or a turn on the spot has points on it too."""
-_ROTATION_WEIGHT = 1.0
+_ROTATION_WEIGHT = 3.0
 _CATMULL_ROM = torch.tensor([[0, 2, 0, 0], [-1, 0, 1, 0], [2, -5, 4, -1], [-1, 3, -3, 1]]) / 2
 
 
