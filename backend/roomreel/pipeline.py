@@ -305,8 +305,7 @@ def read_scene(project: Location) -> Scene:
 
 @checked
 def read_path(project: Location, name: Name = "tour") -> CameraPath:
-    opened = Project.open(Path(project))
-    return CameraPath.from_file(opened.require_current(opened.path(name), "path"))
+    return CameraPath.from_project(Project.open(Path(project)), name)
 
 
 @checked

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from roomreel.core.arrays import Pixels, Size
 from roomreel.core.errors import RoomreelError
-from roomreel.core.files import atomic
+from roomreel.core.images import write_image
 
 MIN_FRAMES, MAX_FRAMES = 3, 3000
 
@@ -66,5 +66,4 @@ def jpeg_names(names: list[str]) -> list[str]:
 def write_frame(file: Path, pixels: Pixels) -> None:
     """Write a JPEG fine enough to be compressed once more without visible loss."""
     settings = [cv2.IMWRITE_JPEG_QUALITY, 98, cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444]
-    with atomic(file) as draft:
-        draft.write_bytes(cv2.imencode(".jpg", cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR), settings)[1].tobytes())
+    write_image(file, pixels, settings)

@@ -26,6 +26,12 @@ class Camera:
     def camera_from_world(self) -> Floats:
         return np.linalg.inv(self.world_from_camera)
 
+    @property
+    def calibration(self) -> Floats:
+        """(3, 3), from the camera's axes to pixels."""
+        fx, fy, cx, cy = self.lens
+        return np.array([[fx, 0, cx], [0, fy, cy], [0, 0, 1]])
+
     def project(self, points: Floats) -> tuple[Floats, Floats]:
         """Pixels (N, 2) and depths (N,) of world points (N, 3)."""
         local = (points - self.position) @ self.world_from_camera[:3, :3]

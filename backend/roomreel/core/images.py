@@ -1,5 +1,6 @@
 """Reading and writing the project's own images, which are upright 8-bit sRGB."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import cv2
@@ -15,7 +16,7 @@ _QUICK_PNG = [
     *(cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_UP),
     *(cv2.IMWRITE_PNG_STRATEGY, cv2.IMWRITE_PNG_STRATEGY_HUFFMAN_ONLY),
 ]
-"""Compressing a frame takes longer than rendering it. This is a third quicker than the default, and a tenth larger."""
+"""Compressing a frame takes longer than rendering it. This saves a quarter of the time, for a tenth more bytes."""
 
 
 def read_image(file: Path, size: Size | None = None) -> Pixels:
@@ -35,11 +36,10 @@ def resize(pixels: Pixels, size: Size) -> Pixels:
     return np.asarray(cv2.resize(pixels, size, interpolation=method))
 
 
-def write_image(file: Path, pixels: Pixels) -> None:
-    """Write a PNG or a JPEG, by the file's suffix, with no metadata."""
-    _, encoded = cv2.imencode(
-        file.suffix, cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR), _QUICK_PNG if file.suffix == ".png" else []
-    )
+def write_image(file: Path, pixels: Pixels, jpeg: Sequence[int] = ()) -> None:
+    """Write a PNG, or a JPEG with OpenCV's settings `jpeg`, by the file's suffix and with no metadata."""
+    settings = _QUICK_PNG if file.suffix == ".png" else jpeg
+    _, encoded = cv2.imencode(file.suffix, cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR), settings)
     with atomic(file) as draft:
         draft.write_bytes(encoded.tobytes())
 

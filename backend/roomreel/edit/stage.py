@@ -25,7 +25,7 @@ class FilmSummary(BaseModel):
 
 def build_timeline(project: Project, name: str, progress: Progress) -> Timeline:
     """Write `tour.json` for the path `name`, and return it as it stands, with any edits of the user's."""
-    fresh = Timeline.from_path(name, _read_path(project, name))
+    fresh = Timeline.from_path(name, CameraPath.from_project(project, name))
 
     def work(_: str) -> Timeline:
         write_document(project.timeline, fresh)
@@ -45,7 +45,7 @@ def encode_film(project: Project, device: Device, progress: Progress) -> FilmSum
         made = Timeline.model_validate(built)
         name = made.shots[0].path
         if any(shot.path == name for shot in timeline.shots) and made != Timeline.from_path(
-            name, _read_path(project, name)
+            name, CameraPath.from_project(project, name)
         ):
             timeline = build_timeline(project, name, progress)  # The path has other shots, or another rate or size.
     if timeline.size[0] % 2 or timeline.size[1] % 2:
@@ -54,7 +54,7 @@ def encode_film(project: Project, device: Device, progress: Progress) -> FilmSum
     for shot in timeline.shots:
         used.setdefault(shot.path, set()).update(range(shot.start, shot.end))
     for name, frames in used.items():
-        path = _read_path(project, name)
+        path = CameraPath.from_project(project, name)
         if max(frames) >= len(path):
             raise RoomreelError(f"{project.timeline} plays past the {len(path)} frames of '{name}'. Lower that 'end'.")
         splats = project.require_current(project.splats, "splat")
@@ -80,7 +80,3 @@ def encode_film(project: Project, device: Device, progress: Progress) -> FilmSum
         outputs=[project.film],
         progress=progress,
     )
-
-
-def _read_path(project: Project, name: str) -> CameraPath:
-    return CameraPath.from_file(project.require_current(project.path(name), f"path --name {name}"))

@@ -14,7 +14,7 @@ from roomreel.core.cameras import Camera
 from roomreel.core.errors import RoomreelError
 from roomreel.core.files import atomic, first_fault, read_document
 from roomreel.core.limits import MOST_FRAMES, Fps, FrameSize
-from roomreel.core.project import Versioned
+from roomreel.core.project import Project, Versioned
 
 
 def poses_from(positions: Floats, rotations: Rotation) -> Floats:
@@ -26,6 +26,16 @@ def poses_from(positions: Floats, rotations: Rotation) -> Floats:
 
 def rotations_of(poses: Floats) -> Rotation:
     return Rotation.from_matrix(poses[:, :3, :3])
+
+
+def moved(poses: Floats, residual: Floats) -> Floats:
+    """Poses after a shift and a rotation vector each, (N, 6) in the world's axes."""
+    return poses_from(poses[:, :3, 3] + residual[:, :3], Rotation.from_rotvec(residual[:, 3:]) * rotations_of(poses))
+
+
+def pose_gaps(a: Floats, b: Floats) -> tuple[Floats, Floats]:
+    """Metres and radians between each pair of poses."""
+    return np.linalg.norm(b[:, :3, 3] - a[:, :3, 3], axis=1), (rotations_of(b) * rotations_of(a).inv()).magnitude()
 
 
 def is_rigid(poses: Floats) -> Bools:
@@ -98,6 +108,10 @@ class CameraPath:
         across, down = ((np.divide(self.size, 2) - self.lens[:, 2:]) / self.lens[:, :2]).T
         turns = Rotation.from_euler("YX", np.column_stack([np.arctan(across), -np.arctan2(down, np.hypot(1, across))]))
         return poses_from(self.world_from_camera[:, :3, 3], rotations_of(self.world_from_camera) * turns)
+
+    @classmethod
+    def from_project(cls, project: Project, name: str) -> Self:
+        return cls.from_file(project.require_current(project.path(name), f"path --name {name}"))
 
     @classmethod
     def from_file(cls, file: Path) -> Self:

@@ -10,9 +10,10 @@ from pydantic import BaseModel
 
 from roomreel.core.arrays import Floats
 from roomreel.core.progress import Progress
+from roomreel.paths.camera_path import pose_gaps
 from roomreel.paths.diffuser.walks import Walk
 from roomreel.paths.keyframes import Baseline, Method, fill_in
-from roomreel.paths.metrics import frame_metrics, pose_errors, shape_metrics
+from roomreel.paths.metrics import frame_metrics, shape_metrics
 
 METHODS: dict[str, Method | Baseline] = {
     "linear": "linear",
@@ -73,7 +74,7 @@ def run_trials(walks: Sequence[Walk], weights: Path | None, progress: Progress) 
 
 
 def pooled_errors(trials: Sequence[Trial]) -> tuple[Floats, Floats]:
-    metres, radians = np.hstack([pose_errors(*trial.hidden) for trial in trials])
+    metres, radians = np.hstack([pose_gaps(*trial.hidden) for trial in trials])
     return metres, radians
 
 

@@ -14,8 +14,8 @@ from roomreel.paths.clearance import Clearance
 from roomreel.paths.lattice import COMFORT, MARGIN
 from roomreel.paths.pace import JERK, SPEED, TURN_RATE, Move
 
-_SMOOTHING = {(0, 1): 0.38, (3,): 0.5, (2, 4, 5): 1.0}
-"""Seconds over which wobble is averaged out, by channel: x and y; heading; and height, pitch and roll."""
+_ACROSS, _PAN, _UPRIGHT = 0.38, 0.5, 1.0
+"""Seconds over which wobble is averaged out of x and y; of heading; and of height, pitch and roll."""
 _ACCELERATION, _TURN_ACCELERATION = 0.45, np.radians(22)
 _SAMPLE = 0.04
 
@@ -42,15 +42,14 @@ def steady(times: Floats, wanted: Floats, safe: Floats, pinned: Bools, clearance
     """
     needed = np.minimum(clearance(safe) - 0.03, (MARGIN + COMFORT) / 2)
     smooth, pull = wanted.copy(), np.zeros(len(times))
-    for channels in _SMOOTHING:
-        smooth[:, channels] = _smooth(times, wanted[:, channels], 1e9 * pinned + 1, _SMOOTHING[channels])
+    for channels, seconds in (([0, 1], _ACROSS), ([3], _PAN), ([2, 4, 5], _UPRIGHT)):
+        smooth[:, channels] = _smooth(times, wanted[:, channels], 1e9 * pinned + 1, seconds)
     for _ in range(16):
         if not (tight := (clearance(smooth[:, :3]) < needed) & ~pinned).any():
             break
         pull = np.where(tight, 3 * pull + 1, pull)
         target = (wanted[:, :3] + pull[:, None] * safe) / (1 + pull[:, None])
-        for place in ((0, 1), (2,)):
-            seconds = next(value for key, value in _SMOOTHING.items() if place[0] in key)
+        for place, seconds in (([0, 1], _ACROSS), ([2], _UPRIGHT)):
             smooth[:, place] = _smooth(times, target[:, place], 1e9 * pinned + 1 + pull, seconds)
     smooth[pinned] = wanted[pinned]
     return _within_limits(make_interp_spline(times, smooth, k=min(5, len(times) - 1)), times[pinned])
@@ -77,7 +76,7 @@ def _within_limits(spline: BSpline, pins: Floats) -> Move:
     (speed, turn), (push, twist), (jerk, _) = (
         np.linalg.norm(spline(samples, nu).reshape(-1, 2, 3), axis=2).T for nu in (1, 2, 3)
     )
-    # Running k times slower divides the n-th derivative by k^n. Half of the jerk is left for changes of pace.
+    # Running k times slower divides the n-th derivative by k^n. Most of the jerk is left for changes of pace.
     slowing = np.max(
         [
             np.hypot(speed / SPEED, turn / TURN_RATE).clip(0.5),

@@ -5,15 +5,8 @@ from numba import njit
 from scipy.spatial import KDTree
 
 from roomreel.core.arrays import Floats
-from roomreel.paths.camera_path import rotations_of
 
 RECALL_AT = 0.5, 0.75, 1.0
-
-
-def pose_errors(poses: Floats, truth: Floats) -> tuple[Floats, Floats]:
-    """Metres and radians between each pair of poses."""
-    angles = (rotations_of(poses) * rotations_of(truth).inv()).magnitude()
-    return np.linalg.norm(poses[:, :3, 3] - truth[:, :3, 3], axis=1), angles
 
 
 def frame_metrics(metres: Floats, radians: Floats) -> dict[str, float]:

@@ -6,10 +6,9 @@ from pathlib import Path
 import numpy as np
 from scipy.interpolate import make_interp_spline
 from scipy.ndimage import gaussian_filter1d, minimum_filter1d
-from scipy.spatial.transform import Rotation
 
 from roomreel.core.arrays import Bools, Floats
-from roomreel.paths.camera_path import poses_from, rotations_of
+from roomreel.paths.camera_path import moved
 from roomreel.paths.diffuser.sampling import diffuse
 from roomreel.paths.gimbal import channels_of, make_room, steady
 from roomreel.paths.lattice import COMFORT, least_clearance
@@ -72,8 +71,7 @@ def _guide(router: Router, spline: Floats, residual: Floats) -> Floats:
     moving = (np.linalg.norm(np.gradient(spline[:, :3, 3], axis=0), axis=1) / _STANDING).clip(max=1)
     residual = np.hstack([residual[:, :3] * moving[:, None], residual[:, 3:]])
     tried = (_SHARES[:, None, None] * residual).reshape(-1, 6)
-    bases = np.tile(spline, (len(_SHARES), 1, 1))
-    poses = poses_from(bases[:, :3, 3] + tried[:, :3], Rotation.from_rotvec(tried[:, 3:]) * rotations_of(bases))
+    poses = moved(np.tile(spline, (len(_SHARES), 1, 1)), tried)
     room = router.clearance(poses[:, :3, 3]).reshape(len(_SHARES), -1)
     strangeness = router.strangeness(poses).reshape(len(_SHARES), -1)
     fine = (room >= np.minimum(room[-1], COMFORT)) & (strangeness <= strangeness[-1] + _STRAY / 2)

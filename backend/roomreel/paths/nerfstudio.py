@@ -23,7 +23,7 @@ class _Camera(BaseModel, allow_inf_nan=False):
     @field_validator("camera_to_world", mode="before")
     @classmethod
     def _flat(cls, matrix: object) -> object:
-        """nerfstudio's own Blender add-on writes a list of rows."""
+        """A list of rows is taken too."""
         return np.ravel(matrix).tolist() if isinstance(matrix, list) else matrix
 
 

@@ -10,7 +10,7 @@ from scipy.interpolate import CubicSpline
 from roomreel.core.arrays import Floats
 from roomreel.core.errors import RoomreelError
 from roomreel.core.limits import MOST_FRAMES
-from roomreel.paths.camera_path import rotations_of
+from roomreel.paths.camera_path import pose_gaps
 
 SPEED = 0.65
 """Metres a second, when not turning."""
@@ -27,8 +27,8 @@ Curve = Callable[[Floats], Floats]
 
 def calm_seconds(a: Floats, b: Floats) -> Floats:
     """How long going straight from each pose of `a` to that of `b` takes, moving and turning at once."""
-    distance = np.linalg.norm(b[:, :3, 3] - a[:, :3, 3], axis=1)
-    seconds: Floats = np.hypot(distance / SPEED, (rotations_of(b) * rotations_of(a).inv()).magnitude() / TURN_RATE)
+    metres, radians = pose_gaps(a, b)
+    seconds: Floats = np.hypot(metres / SPEED, radians / TURN_RATE)
     return seconds
 
 

@@ -153,9 +153,10 @@ class Planner:
         if request.method == "spline":
             chosen = np.arange(len(route)) if request.stops else _thinned(route, places)
             keys = route[chosen]
-            curve = partial(interpolate_smoothly, time_along(keys), keys)
+            knots = time_along(keys)
+            curve = partial(interpolate_smoothly, knots, keys)
             as_given = request.stops or not request.level
-            move = Move.at_even_pace(curve if as_given else lambda at: without_roll(curve(at)), time_along(keys))
+            move = Move.at_even_pace(curve if as_given else lambda at: without_roll(curve(at)), knots)
             return [move if request.stops else replace(move, pins=move.pins[np.isin(chosen, pinned)])]
 
         from roomreel.paths.motion import film_move  # torch takes a second to load.

@@ -25,14 +25,14 @@ def level_rotation(views: Sequence[View], maps: Sequence[DepthMap], progress: Pr
     """The (3, 3) rotation that makes Z point up and, where there are walls, X and Y run along them."""
     lines = map_threads("Levelling", _line_planes, views[:: len(views) // _MAX_VIEWS + 1], progress)
     cameras = np.array([view.camera.world_from_camera[:3, :3] for view in views])
-    patches = [_patch_directions(one, _usual_up(cameras)) for one in maps[:: len(maps) // _MAX_VIEWS + 1]]
+    patches = [_patch_directions(one, usual_up(cameras)) for one in maps[:: len(maps) // _MAX_VIEWS + 1]]
     return rotation_from_lines(np.concatenate(lines + patches), cameras)
 
 
-def _usual_up(world_from_cameras: Floats) -> Floats:
+def usual_up(world_from_cameras: Floats, pitch_weight: float = 0.02) -> Floats:
     """People pitch a camera freely but seldom roll it. The mean pitch settles only what a straight walk leaves open."""
     right, down = world_from_cameras[:, :, 0], world_from_cameras[:, :, 1].mean(axis=0)
-    up = -np.linalg.solve(right.T @ right / len(right) + 0.02 * np.eye(3), down)
+    up = -np.linalg.solve(right.T @ right / len(right) + pitch_weight * np.eye(3), down)
     return np.asarray(up / np.linalg.norm(up))
 
 
@@ -52,7 +52,7 @@ def _patch_directions(one: DepthMap, up: Floats) -> Floats:
 
 def rotation_from_lines(lines: Floats, world_from_cameras: Floats) -> Floats:
     """`lines` (N, 4) has the normal of the plane through each image line and its camera, and the line's weight."""
-    guess = Rotation.align_vectors([[0, 0, 1]], [_usual_up(world_from_cameras)])[0]
+    guess = Rotation.align_vectors([[0, 0, 1]], [usual_up(world_from_cameras)])[0]
     if len(lines) < _MIN_LINES:
         return np.asarray(guess.as_matrix())
     normals, weights = lines[:, :3], lines[:, 3]

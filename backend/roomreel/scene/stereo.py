@@ -52,9 +52,7 @@ class DepthMap:
 
     def excess(self, points: Floats) -> Floats:
         """By what share this map's depth exceeds that of each point (N, 3). Positive where it sees past the point."""
-        to_pixel = np.eye(3)
-        to_pixel[[0, 1, 0, 1], [0, 1, 2, 2]] = self.camera.lens
-        matrix = (to_pixel @ self.camera.camera_from_world[:3]).astype(np.float32)
+        matrix = (self.camera.calibration @ self.camera.camera_from_world[:3]).astype(np.float32)
         x, y, depth = matrix[:, :3] @ points.T + matrix[:, 3:]
         width, height = self.camera.size
         rows = np.flatnonzero((x > 0) & (y > 0) & (x < (width - 0.01) * depth) & (y < (height - 0.01) * depth))
@@ -161,10 +159,8 @@ def _costs(camera: Camera, detail: Pixels, other: View, inverse: Floats) -> tupl
     """(planes, height, width) mismatches with one neighbour, and the pixels that it sees at nearly every depth."""
     other_camera, _, other_detail = _small(other)
     relative = other_camera.camera_from_world @ camera.world_from_camera
-    own, theirs = (
-        np.array([[c.lens[0], 0, c.lens[2] - 0.5], [0, c.lens[1], c.lens[3] - 0.5], [0, 0, 1]])
-        for c in (camera, other_camera)
-    )
+    # OpenCV puts pixel centres on whole numbers.
+    own, theirs = (c.calibration - [[0, 0, 0.5], [0, 0, 0.5], [0, 0, 0]] for c in (camera, other_camera))
     turn, slide = theirs @ relative[:3, :3] @ np.linalg.inv(own), np.outer(theirs @ relative[:3, 3], [0, 0, 1])
     costs, seen = np.empty((len(inverse), *detail.shape), np.uint8), []
     for cost, value in zip(costs, inverse, strict=True):

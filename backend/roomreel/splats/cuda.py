@@ -37,7 +37,6 @@ class GsplatRasteriser:
         self._rows = rows = rows.detach().requires_grad_()
         degree = layout.degree_of(rows.shape[1])
         higher = rows[:, layout.sh_columns(degree)].reshape(len(rows), degree * (degree + 2), 3)
-        fx, fy, cx, cy = camera.lens
         planes, alpha, meta = self._rasterization(
             means=rows[:, layout.MEAN],
             quats=rows[:, layout.WXYZ],
@@ -45,7 +44,7 @@ class GsplatRasteriser:
             opacities=rows[:, layout.LOGIT_OPACITY].sigmoid(),
             colors=torch.cat([rows[:, None, layout.BASE_COLOUR], higher], dim=1),
             viewmats=self.upload(camera.camera_from_world.astype(np.float32))[None],
-            Ks=self.upload(np.array([[[fx, 0, cx], [0, fy, cy], [0, 0, 1]]], np.float32)),
+            Ks=self.upload(camera.calibration.astype(np.float32))[None],
             width=int(camera.size[0]),
             height=int(camera.size[1]),
             near_plane=model.NEAR,

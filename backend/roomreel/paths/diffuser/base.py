@@ -10,11 +10,10 @@ from typing import Self
 import numpy as np
 from scipy.interpolate import CubicSpline
 from scipy.ndimage import gaussian_filter1d
-from scipy.spatial.transform import Rotation
 
 from roomreel.core.arrays import Bools, Floats
 from roomreel.paths.angles import heading_of, turned
-from roomreel.paths.camera_path import poses_from, rotations_of
+from roomreel.paths.camera_path import rotations_of
 from roomreel.paths.spline import interpolate
 
 NODE_SECONDS = 0.5
@@ -84,11 +83,6 @@ class Base:
         """(N, RESIDUALS) in the world's axes, from the spline to `poses` at the nodes."""
         turn = rotations_of(poses) * rotations_of(self.poses).inv()
         return np.hstack([poses[:, :3, 3] - self.poses[:, :3, 3], turn.as_rotvec()])
-
-    def moved_by(self, residual: Floats) -> Floats:
-        """The reverse of `residual_of`."""
-        rotations = Rotation.from_rotvec(residual[:, 3:]) * rotations_of(self.poses)
-        return poses_from(self.poses[:, :3, 3] + residual[:, :3], rotations)
 
     def to_units(self, residual: Floats) -> Floats:
         """From the world's axes to the network's axes and units."""

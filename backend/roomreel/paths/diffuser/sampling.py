@@ -10,6 +10,7 @@ from torch.nn.functional import interpolate
 
 from roomreel.core.arrays import Floats
 from roomreel.core.files import content_hash
+from roomreel.paths.camera_path import moved
 from roomreel.paths.diffuser.base import MIRROR, RESIDUALS, Base
 from roomreel.paths.diffuser.network import LEVELS, SHIPPED, ResidualUNet, load_network, signal_and_noise
 
@@ -47,7 +48,7 @@ def diffuse(
         for level in range(LEVELS, 0, -1):
             clean = guided(_denoise(network, base, noisy, level)[0])
             noisy = signal[level - 1] * clean + noise[level - 1] * (noisy - signal[level] * clean) / noise[level]
-    return base.times, base.moved_by(base.from_units(clean))
+    return base.times, moved(base.poses, base.from_units(clean))
 
 
 def bottleneck_features(knots: Floats, keys: Floats, poses: Floats, weights: Path | None = None) -> Floats:

@@ -87,11 +87,11 @@ def _draw_pool(rng: np.random.Generator, walks: Sequence[Walk], simulated: float
     # A long recording is drawn more often, but not in proportion, since each has only one walker and building.
     odds = np.sqrt([walk.seconds for walk in walks])
     examples: list[Floats] = []
-    while (count := sum(map(len, examples))) < max(nodes, 2 * _CROP):
+    while sum(map(len, examples)) < max(nodes, 2 * _CROP):
         real = walks and rng.random() >= simulated
         walk = walks[rng.choice(len(walks), p=odds / odds.sum())] if real else simulate_walk(rng, _STRETCH)
         examples.append(_example(rng, walk))
-    return torch.from_numpy(np.concatenate(examples, dtype=np.float32)[:count])
+    return torch.from_numpy(np.concatenate(examples, dtype=np.float32))
 
 
 def _example(rng: np.random.Generator, walk: Walk) -> Floats:

@@ -9,12 +9,14 @@ import pycolmap
 from scipy.interpolate import make_interp_spline
 from scipy.spatial.transform import Rotation, Slerp
 
+from roomreel.capture.listing import natural_key
 from roomreel.core.arrays import Floats
 from roomreel.core.errors import RoomreelError
 from roomreel.core.files import read_text
 from roomreel.core.project import MANIFEST, Project
 from roomreel.paths.camera_path import poses_from, rotations_of
 from roomreel.paths.pose_text import read_poses
+from roomreel.scene.level import usual_up
 from roomreel.scene.model import Scene
 
 _USUAL_SPEED = 0.8
@@ -83,7 +85,7 @@ def _colmap(folder: Path) -> list[Walk]:
         views = Scene.from_colmap(pycolmap.Reconstruction(folder), folder).views
     except (ValueError, RuntimeError):
         raise RoomreelError(f"{folder} is not a whole COLMAP model. Mend it, or leave it out.") from None
-    views.sort(key=lambda view: (len(view.name), view.name))  # 9.jpg comes before 10.jpg.
+    views.sort(key=lambda view: natural_key(Path(view.name)))
     poses = np.array([view.camera.world_from_camera for view in views]).reshape(-1, 4, 4)
     return _unbroken(_made_metric(np.arange(len(poses)) * _KEYFRAME_SECONDS, poses))
 
@@ -91,9 +93,7 @@ def _colmap(folder: Path) -> list[Walk]:
 def _made_metric(times: Floats, poses: Floats) -> Walk:
     if len(poses) < 2:
         return Walk(times, poses)
-    # People hold a camera's x axis level. Where it never turned, its mean up axis settles the rest.
-    rights, mean_up = poses[:, :3, 0], -poses[:, :3, 1].mean(axis=0)
-    up = np.linalg.solve(rights.T @ rights / len(poses) + 0.003 * np.eye(3), mean_up)
+    up = usual_up(poses[:, :3, :3], pitch_weight=0.003)
     levelled = poses_from(np.zeros((1, 3)), Rotation.align_vectors([0, 0, 1], up)[0]) @ poses
     levelled[:, :3, 3] *= _USUAL_SPEED * np.median(np.diff(times)) / _usual_step(poses)
     return Walk(times, levelled)
