@@ -1,0 +1,1 @@
+"""Frames between unposed photos: KFC-W, and the geometry that guides it."""
