@@ -23,8 +23,8 @@ from roomreel.core.progress import SILENT
 from roomreel.scene.model import Scene
 from roomreel.splats import gaussians as layout
 from roomreel.splats.device import choose_rasteriser
+from roomreel.splats.formats.ply import read_ply
 from roomreel.splats.gaussians import Gaussians
-from roomreel.splats.ply import read_ply
 from roomreel.splats.rasteriser import Rasteriser
 
 STEP_WIDTH = 480

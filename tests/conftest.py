@@ -16,8 +16,8 @@ from roomreel.core.project import Project
 from roomreel.scene.model import SceneFiles
 from roomreel.scene.space import FREE, SOLID, FreeSpace, Grid
 from roomreel.splats.cpu.rasteriser import CpuRasteriser
+from roomreel.splats.formats.ply import write_ply
 from roomreel.splats.gaussians import Gaussians
-from roomreel.splats.ply import write_ply
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")

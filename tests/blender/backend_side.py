@@ -23,8 +23,8 @@ PHOTOS = {
 
 
 def make_markers(folder):
+    from roomreel.splats.formats.ply import write_ply
     from roomreel.splats.gaussians import Gaussians
-    from roomreel.splats.ply import write_ply
 
     project, model, pixels = Project.create(folder), pycolmap.Reconstruction(), {}
     for number, (name, ((width, height), lens)) in enumerate(PHOTOS.items(), 1):

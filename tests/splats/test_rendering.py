@@ -8,8 +8,8 @@ from roomreel.core.errors import Cancelled, RoomreelError
 from roomreel.core.images import read_image, write_image
 from roomreel.core.progress import Progress
 from roomreel.paths.camera_path import CameraPath
+from roomreel.splats.formats.ply import write_ply
 from roomreel.splats.gaussians import Gaussians
-from roomreel.splats.ply import write_ply
 
 
 @pytest.fixture

@@ -7,8 +7,8 @@ from plyfile import PlyData, PlyElement
 import oracle
 from roomreel.core.errors import RoomreelError
 from roomreel.splats import gaussians as layout
+from roomreel.splats.formats.ply import read_ply, write_ply
 from roomreel.splats.gaussians import Gaussians
-from roomreel.splats.ply import read_ply, write_ply
 
 
 @given(seed=st.integers(0, 10**6), degree=st.integers(0, 3), order=st.sampled_from("<>"), text=st.booleans())

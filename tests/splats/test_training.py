@@ -16,7 +16,7 @@ from roomreel.core.project import Project
 from roomreel.scene.cloud import Cloud
 from roomreel.splats import gaussians as layout
 from roomreel.splats.cpu.rasteriser import CpuRasteriser
-from roomreel.splats.ply import read_ply
+from roomreel.splats.formats.ply import read_ply
 from roomreel.splats.refine import refine
 from roomreel.splats.stage import train_splats
 from roomreel.splats.train import Effort

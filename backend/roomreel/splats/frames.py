@@ -15,7 +15,7 @@ from roomreel.core.images import read_image, write_image
 from roomreel.core.progress import Progress
 from roomreel.splats.cpu.threads import THREADS
 from roomreel.splats.device import Device, choose_rasteriser
-from roomreel.splats.ply import read_ply
+from roomreel.splats.formats.ply import read_ply
 
 _SAVE_EVERY = 250
 

@@ -9,9 +9,9 @@ from roomreel.core.progress import Progress
 from roomreel.core.project import Project
 from roomreel.scene.model import Scene, SceneFiles
 from roomreel.splats.device import Device, choose_rasteriser
+from roomreel.splats.formats.ply import write_ply
 from roomreel.splats.gaussians import Gaussians
 from roomreel.splats.holdout import Scores, held_out, score
-from roomreel.splats.ply import write_ply
 from roomreel.splats.start import without_views
 from roomreel.splats.train import Effort, Trainer
 

@@ -1,0 +1,1 @@
+"""Splat files: reading and writing each format, and telling them apart."""
