@@ -42,6 +42,11 @@ def run(*arguments, cwd=None):
         ("splat empty", "project.json"),
         ("splat empty --seconds -1", "seconds"),
         ("path --keyframes nope.txt -o p", "nope.txt"),
+        ("splat p --import nope.ply", "nope.ply"),
+        ("splat p --import a --seconds 3", "--seconds does not go with --import"),
+        ("splat p --y-down", "--y-down goes only with --export"),
+        ("tour one -o p --splats one/0001.jpg", "0001.jpg is not a PLY"),
+        ("convert a.ply -o p", ".spz"),
         ("path --keyframes nope.txt", "-o"),
         ("path --keyframes nope.txt -o p --seconds 3", "--seconds"),
     ],
@@ -78,7 +83,7 @@ def test_photos_become_a_film_through_ctrl_c_at_every_stage(tmp_path):
         shutil.copy(photo, source)
     project = tmp_path / "project"
     command = [sys.executable, "-c", SHORT_DRAFT, "tour", source, "-o", project, "--preset=draft", "--size=320x180"]
-    for moment in ("%", "Training splats: 40%", "Rendering frames: 40%", "Encoding the film: 20%"):
+    for moment in ("%", "Training splats: 40%", "Rendering the film: 40%"):
         with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as job:
             said = ""
             while moment not in said:
@@ -94,8 +99,10 @@ def test_photos_become_a_film_through_ctrl_c_at_every_stage(tmp_path):
         if "Rendering" in moment:
             assert "Resuming training at step" in said
             assert "Training splats: 0%" not in said
+    rendered = (project / "shots/tour/00010.png").stat().st_mtime_ns
     last = subprocess.run([*command, "--json"], capture_output=True, text=True, check=True)
-    assert "Rendering" not in last.stderr
+    assert "Training" not in last.stderr
+    assert (project / "shots/tour/00010.png").stat().st_mtime_ns == rendered
     summary = json.loads(last.stdout)
     assert (summary["scene"]["placed"], summary["splats"]["steps"]) == (10, 1000)
     with av.open(project / "tour.mp4") as film:
@@ -122,6 +129,19 @@ def test_photos_become_a_film_through_ctrl_c_at_every_stage(tmp_path):
             "tour",
             {"source": "a", "project": "p", "masks": "all", "known_distance": "x"},
         ),
+        ("splat p --import a --as-is", "import_splats", {"project": "p", "source": "a", "as_is": True}),
+        (
+            "splat p --export a --y-down --spz-version 3",
+            "export_splats",
+            {"project": "p", "output": "a", "y_down": True, "spz_version": 3},
+        ),
+        ("convert a -o b", "convert", {"source": "a", "output": "b"}),
+        (
+            "tour a -o p --splats s --transform t",
+            "tour",
+            {"source": "a", "project": "p", "splats": "s", "transform": "t"},
+        ),
+        ("render p --passes alpha depth", "render", {"project": "p", "passes": ["alpha", "depth"]}),
         ("demo", "demo", {"project": "demo"}),
     ],
 )

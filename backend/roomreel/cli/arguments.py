@@ -32,12 +32,15 @@ def _hold(text: str) -> tuple[str, float]:
 
 
 _WALKS = "pose text or RealEstate10K files, COLMAP models, projects, HouseTour scenes, or folders of these"
-_PATH_JOBS = {
-    "keyframes": ("keyframes", "source", {"output", "method", "fps", "seed", "weights"}),
-    "import": ("import_path", "source", {"project", "name", "fps", "size"}),
-    "export": ("export_path", "output", {"project", "name"}),
+_OTHER_JOBS = {
+    ("path", "keyframes"): ("keyframes", "source", {"output", "method", "fps", "seed", "weights"}),
+    ("path", "import"): ("import_path", "source", {"project", "name", "fps", "size"}),
+    ("path", "export"): ("export_path", "output", {"project", "name"}),
+    ("splat", "import"): ("import_splats", "source", {"project", "transform", "as_is"}),
+    ("splat", "export"): ("export_splats", "output", {"project", "y_down", "spz_version"}),
 }
-"""For each option that makes `path` do another job: that job, the argument that it becomes, and the other options."""
+"""For each option that makes a command do another job: that job, the argument that it becomes, and the others."""
+_SPLAT_FILE = "a .ply, .splat, .spz or .sog file, or a SOG's folder"
 _OPTIONS: dict[str, dict[str, Any]] = {
     "source": {"metavar": "INPUT", "help": "photos, videos, a COLMAP model or a nerfstudio folder"},
     "project": {"metavar": "PROJECT", "help": "the project folder"},
@@ -46,6 +49,8 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "--device": {"choices": ["auto", "cpu", "cuda"], "help": "where splats are drawn (default: auto)"},
     "--name": {"help": "which path, as in paths/NAME.json (default: tour)"},
     "--weights": {"metavar": "FILE", "help": "a model from 'roomreel train path', in place of the shipped one"},
+    "--transform": {"metavar": "FILE", "help": "the dataparser_transforms.json of splats from nerfstudio"},
+    "--spz-version": {"type": int, "choices": [2, 3, 4], "help": "for viewers that lack the newest (default: 4)"},
     "--json": {"action": "store_true", "help": "print one JSON result on stdout"},
 }
 
@@ -61,12 +66,20 @@ def parse(argv: Sequence[str] | None) -> tuple[str, dict[str, Any], bool]:
         parser.error("path takes --keyframes and -o together")
     if "hold" in options:
         options["hold"] = dict(options["hold"])
-    if way := next((way for way in _PATH_JOBS if way in options), None):
-        job, argument, allowed = _PATH_JOBS[way]
+    if way := next((way for command, way in _OTHER_JOBS if command == job and way in options), None):
+        job, argument, allowed = _OTHER_JOBS[job, way]
         if extra := sorted(options.keys() - allowed - {way}):
-            parser.error(f"--{extra[0].replace('level', 'no-level')} does not go with --{way}")
+            parser.error(f"{_flag(extra[0])} does not go with --{way}")
         options[argument] = options.pop(way)
+    elif job == "splat":
+        for way in ("import", "export"):
+            if extra := sorted(options.keys() & _OTHER_JOBS[job, way][2] - {"project"}):
+                parser.error(f"{_flag(extra[0])} goes only with --{way}")
     return job, options, as_json
+
+
+def _flag(option: str) -> str:
+    return "--no-level" if option == "level" else f"--{option.replace('_', '-')}"
 
 
 def _parser() -> ArgumentParser:
@@ -86,6 +99,8 @@ def _parser() -> ArgumentParser:
         return sub
 
     tour = command("tour", "photos to PROJECT/tour.mp4", "source", "--preset", "--size", "--device")
+    tour.add_argument("--splats", metavar="FILE", help=f"skip training, and use {_SPLAT_FILE}")
+    tour.add_argument("--transform", **_OPTIONS["--transform"])
     demo = command("demo", "make the film of the embedded, synthetic sample home", "--size", "--device")
     demo.add_argument("--preset", choices=_OPTIONS["--preset"]["choices"], help="time against quality (default: draft)")
     demo.add_argument("-o", "--output", dest="project", default="demo", **_OPTIONS["project"])
@@ -97,10 +112,21 @@ def _parser() -> ArgumentParser:
             "--masks", choices=["auto", "all", "off"], help="people and vehicles: moving (default), all, none"
         )
 
-    splat = command("splat", "train Gaussian splats on the scene", "project", "--preset", "--device")
+    splat = command(
+        "splat", "train Gaussian splats on the scene, or import or export them", "project", "--preset", "--device"
+    )
     splat.add_argument("--seconds", type=float, metavar="N", help="train for this long")
     splat.add_argument("--width", type=int, metavar="PX", help="shrink the photos' longer side to this")
     splat.add_argument("--holdout", type=int, metavar="K", help="leave out every K-th photo, and score on those")
+    splat.add_argument("--import", metavar="FILE", help=f"skip training, and use {_SPLAT_FILE}")
+    splat.add_argument("--transform", **_OPTIONS["--transform"])
+    splat.add_argument("--as-is", action="store_true", help="import without moving the splats or checking their fit")
+    splat.add_argument("--export", metavar="FILE", help="write the existing splats as a .ply, .splat or .spz")
+    splat.add_argument("--y-down", action="store_true", help="export them turned, to stand upright in web viewers")
+    splat.add_argument("--spz-version", **_OPTIONS["--spz-version"])
+    convert = command("convert", "write a splat file in another format", "--spz-version")
+    convert.add_argument("source", metavar="FILE", help=_SPLAT_FILE)
+    convert.add_argument("-o", "--output", required=True, metavar="FILE", help="a .ply, .splat or .spz")
 
     path = command(
         "path", "plan a camera path, or fill in the poses between keyframes", "--size", "--name", "--weights"
@@ -129,6 +155,9 @@ def _parser() -> ArgumentParser:
 
     render = command("render", "render the frames along a path", "project", "--name", "--size", "--device")
     render.add_argument("--frames", type=_frames, metavar="A:B", help="only frames A up to but not including B")
+    render.add_argument(
+        "--passes", nargs="+", action="extend", choices=["alpha", "depth"], help="also write these, each in a folder"
+    )
     command("edit", "write tour.json from a path's shots", "project", "--name")
     command("encode", "make tour.mp4 from tour.json, rendering what is missing", "project", "--device")
 
@@ -143,6 +172,7 @@ def _parser() -> ArgumentParser:
     measure.add_argument("-o", "--output", metavar="DIR", help="for figures and plots (default: path-evaluation)")
     measure.add_argument("--project", help="also compare what the paths see of this project's splats")
 
+    command("doctor", "say what this machine can do, and how to enable its GPU")
     serve = command("serve", "answer the Blender add-on and other clients on this machine")
     serve.add_argument("--connection-file", type=Path, metavar="FILE", help="where to write the address and keys")
     serve.add_argument("--parent-pid", type=int, metavar="PID", help="exit when this process does")

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
+from roomreel.doctor import Checkup
 from roomreel.edit.stage import FilmSummary
 from roomreel.edit.timeline import Timeline
 from roomreel.paths.evaluation import Evaluation
@@ -12,6 +13,7 @@ from roomreel.paths.stage import PathSummary
 from roomreel.pipeline import RenderSummary
 from roomreel.scene.model import SceneFiles
 from roomreel.scene.stage import SceneSummary
+from roomreel.splats.exchange import SplatFileSummary
 from roomreel.splats.stage import SplatSummary
 
 
@@ -24,6 +26,10 @@ def describe(result: BaseModel, project: Path) -> str:
         case SplatSummary(holdout=held):
             scores = f" Held out: {held.psnr:.2f} dB, SSIM {held.ssim:.3f}." if held else ""
             return f"Trained {result.splats} splats in {result.steps} steps into {project / result.file}.{scores}"
+        case SplatFileSummary():
+            return f"Wrote {result.splats} splats of SH degree {result.degree} to {project / result.file}."
+        case Checkup():
+            return _checkup(result)
         case PathSummary():
             return f"Wrote {result.frames} poses ({result.seconds:.1f} s) to {project / result.file}."
         case RenderSummary():
@@ -33,6 +39,25 @@ def describe(result: BaseModel, project: Path) -> str:
         case Evaluation():
             return _table(result)
     return ", ".join(f"{name.replace('_', ' ')}: {value}" for name, value in result)
+
+
+def _checkup(result: Checkup) -> str:
+    gpu, absent = result.gpu, "not found"
+    rows = {
+        "Roomreel": f"{result.roomreel}, on Python {result.python} and {result.system}",
+        "CPU": f"{result.processor}, {result.threads} thread(s), {result.simd}",
+        "Memory": f"{result.memory_gb} GB, of which {result.free_memory_gb} GB is free",
+        "Encoders": ", ".join(name if found else f"{name} ({absent})" for name, found in result.encoders.items()),
+        "Cached models": f"\n{'':15}".join(f"{name} ({size} GB)" for name, size in result.models.items()) or "none",
+        "NVIDIA GPU": f"{'; '.join(gpu.cards)}, driver {gpu.driver}" if gpu.cards else absent,
+        "torch": f"{gpu.torch}, built {f'for CUDA {gpu.torch_cuda}' if gpu.torch_cuda else 'without CUDA'}",
+        "gsplat": gpu.gsplat or absent,
+        "nvcc": gpu.nvcc or absent,
+        "C++ compiler": gpu.compiler or absent,
+        "Splats use": f"the CPU: {gpu.obstacle}" if gpu.obstacle else "the GPU",
+        "Next step": result.next_step or "none",
+    }
+    return "\n".join(f"{name:15}{value}" for name, value in rows.items())
 
 
 def _table(result: Evaluation) -> str:

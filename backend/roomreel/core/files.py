@@ -54,9 +54,14 @@ def content_hash(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()[:32]
 
 
+def bytes_hash(data: bytes | memoryview) -> str:
+    """What `content_hash` gives for a file of these bytes."""
+    return hashlib.sha256(data).hexdigest()[:32]
+
+
 def value_hash(value: object) -> str:
     """Hash anything that JSON can hold."""
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:32]
+    return bytes_hash(json.dumps(value, sort_keys=True).encode())
 
 
 def read_text(file: Path) -> str:

@@ -10,13 +10,7 @@ from PIL import Image
 from roomreel.core.arrays import Pixels, Size
 from roomreel.core.errors import RoomreelError
 from roomreel.core.files import atomic
-
-_QUICK_PNG = [
-    *(cv2.IMWRITE_PNG_COMPRESSION, 1),
-    *(cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_UP),
-    *(cv2.IMWRITE_PNG_STRATEGY, cv2.IMWRITE_PNG_STRATEGY_HUFFMAN_ONLY),
-]
-"""Compressing a frame takes longer than rendering it. This saves a quarter of the time, for a tenth more bytes."""
+from roomreel.core.png import encode_png
 
 
 def read_image(file: Path, size: Size | None = None) -> Pixels:
@@ -38,10 +32,12 @@ def resize(pixels: Pixels, size: Size) -> Pixels:
 
 def write_image(file: Path, pixels: Pixels, jpeg: Sequence[int] = ()) -> None:
     """Write a PNG, or a JPEG with OpenCV's settings `jpeg`, by the file's suffix and with no metadata."""
-    settings = _QUICK_PNG if file.suffix == ".png" else jpeg
-    _, encoded = cv2.imencode(file.suffix, cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR), settings)
+    if file.suffix == ".png":
+        encoded = encode_png(pixels)
+    else:
+        encoded = cv2.imencode(file.suffix, cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR), jpeg)[1].tobytes()
     with atomic(file) as draft:
-        draft.write_bytes(encoded.tobytes())
+        draft.write_bytes(encoded)
 
 
 def fit_within(size: Size, longest: int) -> Size:

@@ -1,10 +1,12 @@
 """Argument types that carry the product's stated limits."""
 
+from pathlib import Path
 from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
 MOST_FRAMES = 200_000
+MOST_SPLATS = 20_000_000
 LONGEST_SIDE = 16_384
 
 
@@ -14,6 +16,7 @@ def _even(size: tuple[int, int]) -> tuple[int, int]:
     return size
 
 
+Location = Path | Annotated[str, Field(min_length=1)]
 Side = Annotated[int, Field(ge=16, le=LONGEST_SIDE)]
 FrameSize = tuple[Side, Side]
 FilmSize = Annotated[FrameSize, AfterValidator(_even)]

@@ -135,6 +135,15 @@ class Project:
         last = self._manifest().stages.get(stage)
         return last.settings if last else None
 
+    def last_summary(self, stage: str, kind: type[Document]) -> Document | None:
+        last = self._manifest().stages.get(stage)
+        return kind.model_validate(last.summary) if last else None
+
+    def forget(self, stage: str) -> None:
+        """Have `stage` run again when it is next asked to, and treat what it finds in its place as the user's."""
+        with self._changing_manifest() as manifest:
+            manifest.stages.pop(stage, None)
+
     @contextmanager
     def exclusive(self) -> Iterator[None]:
         """Keep other jobs out of the project. One thread may nest this."""
@@ -164,7 +173,8 @@ class Project:
         `work` receives the hash of both, to label its checkpoints with. An output that the user has edited stays in
         use while the stage is skipped, and is set aside under another name if the stage makes a new one.
         """
-        hashes = {path: content_hash(path) for path in inputs}
+        # A project of imported splats alone has no scene, and what was made for it is outdated once it gets one.
+        hashes = {path: content_hash(path) if path != self.sparse or path.exists() else "none" for path in inputs}
         key = value_hash([settings, list(hashes.values())])
         last = self._manifest().stages.get(name)
         if last and last.inputs == key and all(path.exists() for path in outputs):
@@ -182,8 +192,7 @@ class Project:
                 else:
                     copy.rename(path)
         written = ours | {self.relative(path): content_hash(path) for path in outputs}
-        with FileLock(self.root / ".manifest.lock"):
-            manifest = self._manifest()
+        with self._changing_manifest() as manifest:
             manifest.stages[name] = _Finished(
                 settings=settings,
                 inputs=key,
@@ -191,8 +200,20 @@ class Project:
                 outputs=written,
                 summary=result.model_dump(mode="json"),
             )
-            write_document(self.root / MANIFEST, manifest)
         return result
+
+    @contextmanager
+    def _changing_manifest(self) -> Iterator[_Manifest]:
+        with FileLock(self.root / ".manifest.lock"):
+            yield (manifest := self._manifest())
+            write_document(self.root / MANIFEST, manifest)
 
     def _manifest(self) -> _Manifest:
         return read_document(self.root / MANIFEST, _Manifest)
+
+
+def require_free(output: Path) -> None:
+    """Refuse to write a user's file over a folder, or among a project's own files."""
+    projects = (Project(folder) for folder in output.resolve().parents if (folder / MANIFEST).exists())
+    if output.is_dir() or any(project.owns(output) for project in projects):
+        raise RoomreelError(f"{output} is a folder, or in the place of a project's own files. Write somewhere else.")

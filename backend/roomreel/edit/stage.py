@@ -1,20 +1,24 @@
 """The stages from a camera path to `tour.json`, and from that to `tour.mp4`."""
 
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache, partial
+
 import cv2
 import numpy as np
 from pydantic import BaseModel
 
 from roomreel.core.arrays import Pixels
 from roomreel.core.errors import RoomreelError
-from roomreel.core.files import read_document, write_document
-from roomreel.core.images import read_image
+from roomreel.core.files import read_document, value_hash, write_document
 from roomreel.core.progress import Progress
 from roomreel.core.project import Project
 from roomreel.edit.h264 import write_h264
 from roomreel.edit.timeline import Timeline
 from roomreel.paths.camera_path import CameraPath
 from roomreel.splats.device import Device
-from roomreel.splats.frames import frame_file, render_frames
+from roomreel.splats.exchange import current_splats
+from roomreel.splats.frames import IN_FLIGHT, Reel, open_studio
 
 
 class FilmSummary(BaseModel):
@@ -23,9 +27,9 @@ class FilmSummary(BaseModel):
     seconds: float
 
 
-def build_timeline(project: Project, name: str, progress: Progress) -> Timeline:
+def build_timeline(project: Project, name: str, path: CameraPath, progress: Progress) -> Timeline:
     """Write `tour.json` for the path `name`, and return it as it stands, with any edits of the user's."""
-    fresh = Timeline.from_path(name, CameraPath.from_project(project, name))
+    fresh = Timeline.from_path(name, path)
 
     def work(_: str) -> Timeline:
         write_document(project.timeline, fresh)
@@ -39,44 +43,68 @@ def build_timeline(project: Project, name: str, progress: Progress) -> Timeline:
 
 
 def encode_film(project: Project, device: Device, progress: Progress) -> FilmSummary:
-    """Play `tour.json` into `tour.mp4`, first rendering whichever of its frames are missing or out of date."""
-    timeline = read_document(project.timeline, Timeline)
-    if built := project.last_settings("edit"):
-        made = Timeline.model_validate(built)
-        name = made.shots[0].path
-        if any(shot.path == name for shot in timeline.shots) and made != Timeline.from_path(
-            name, CameraPath.from_project(project, name)
-        ):
-            timeline = build_timeline(project, name, progress)  # The path has other shots, or another rate or size.
-    if timeline.size[0] % 2 or timeline.size[1] % 2:
-        raise RoomreelError(f"{project.timeline} has an odd width or height, which H.264 cannot hold. Make both even.")
+    """Play `tour.json` into `tour.mp4`. Frames that are missing or out of date are rendered on the way."""
+    path_named = cache(partial(CameraPath.from_project, project))
+    timeline = _current_timeline(project, path_named, progress)
     used: dict[str, set[int]] = {}
     for shot in timeline.shots:
+        if shot.end > (length := len(path_named(shot.path))):
+            raise RoomreelError(
+                f"{project.timeline} plays past the {length} frames of '{shot.path}'. Lower that 'end'."
+            )
         used.setdefault(shot.path, set()).update(range(shot.start, shot.end))
-    for name, frames in used.items():
-        path = CameraPath.from_project(project, name)
-        if max(frames) >= len(path):
-            raise RoomreelError(f"{project.timeline} plays past the {len(path)} frames of '{name}'. Lower that 'end'.")
-        splats = project.require_current(project.splats, "splat")
-        render_frames(splats, path.cameras(timeline.size), sorted(frames), project.shot(name), device, progress)
-
-    def picture(layers: list[tuple[str, int, float]]) -> Pixels:
-        first, *second = (read_image(frame_file(project.shot(name), frame), timeline.size) for name, frame, _ in layers)
-        return np.asarray(cv2.addWeighted(first, layers[0][2], second[0], layers[1][2], 0)) if second else first
 
     def work(_: str) -> FilmSummary:
-        pictures = map(picture, progress.track("Encoding the film", timeline.layers(), timeline.frames))
+        task = "Rendering the film" if any(reel.missing for reel in reels.values()) else "Encoding the film"
+        pictures = _pictures(progress.track(task, timeline.layers(), timeline.frames), reels)
         write_h264(project.film, pictures, timeline.size, timeline.fps)
         return FilmSummary(
             film=project.relative(project.film), frames=timeline.frames, seconds=timeline.frames / timeline.fps
         )
 
-    return project.run_stage(
-        "encode",
-        work,
-        FilmSummary,
-        settings={},
-        inputs=[project.timeline, *(frame_file(project.shot(name), n) for name in used for n in sorted(used[name]))],
-        outputs=[project.film],
-        progress=progress,
-    )
+    with open_studio(current_splats(project), device, progress) as studio:
+        reels = {
+            name: studio.reel(project.shot(name), path_named(name).cameras(timeline.size), frames)
+            for name, frames in used.items()
+        }
+        versions = [reels[name].colour.version(frame) for name in used for frame in sorted(used[name])]
+        summary = project.run_stage(
+            "encode",
+            work,
+            FilmSummary,
+            settings={"frames": value_hash(versions)},
+            inputs=[project.timeline],
+            outputs=[project.film],
+            progress=progress,
+        )
+        for reel in reels.values():
+            reel.complete(progress)  # Frames that were deleted since a film that is still up to date.
+    return summary
+
+
+def _current_timeline(project: Project, path_named: Callable[[str], CameraPath], progress: Progress) -> Timeline:
+    """`tour.json`, rebuilt first if the path that it was built from has other shots now, or another rate or size."""
+    timeline = read_document(project.timeline, Timeline)
+    if built := project.last_settings("edit"):
+        made = Timeline.model_validate(built)
+        name = made.shots[0].path
+        if any(shot.path == name for shot in timeline.shots) and made != Timeline.from_path(name, path_named(name)):
+            timeline = build_timeline(project, name, path_named(name), progress)
+    if timeline.size[0] % 2 or timeline.size[1] % 2:
+        raise RoomreelError(f"{project.timeline} has an odd width or height, which H.264 cannot hold. Make both even.")
+    return timeline
+
+
+def _pictures(film: Iterable[list[tuple[str, int, float]]], reels: dict[str, Reel]) -> Iterator[Pixels]:
+    """The film's frames from their layers. A few are started ahead, so that their files are read meanwhile."""
+    ahead: deque[list[tuple[Callable[[], Pixels], float]]] = deque()
+    for layers in film:
+        ahead.append([(reels[name].picture(frame), weight) for name, frame, weight in layers])
+        if len(ahead) > IN_FLIGHT:
+            yield _mixed(ahead.popleft())
+    yield from map(_mixed, ahead)
+
+
+def _mixed(layers: list[tuple[Callable[[], Pixels], float]]) -> Pixels:
+    first, *second = (picture() for picture, _ in layers)
+    return np.asarray(cv2.addWeighted(first, layers[0][1], second[0], layers[1][1], 0)) if second else first

@@ -9,7 +9,7 @@ from roomreel.core.arrays import Floats, Size
 from roomreel.core.errors import RoomreelError
 from roomreel.core.files import content_hash
 from roomreel.core.progress import Progress
-from roomreel.core.project import MANIFEST, Project
+from roomreel.core.project import Project, require_free
 from roomreel.paths.camera_path import CameraPath
 from roomreel.paths.keyframes import Method, fill_in
 from roomreel.paths.nerfstudio import read_nerfstudio, write_nerfstudio
@@ -25,6 +25,8 @@ def import_path(
     project: Project, name: str, source: Path, fps: float | None, size: Size | None, progress: Progress
 ) -> PathSummary:
     """A nerfstudio path brings its own rate, size and lens. Poses from a text file get these, and the photos' lens."""
+    if not project.splats.exists():
+        project.require(project.sparse, "reconstruct")
     file = project.path(name)
 
     def work(_: str) -> PathSummary:
@@ -39,23 +41,28 @@ def import_path(
         fps, size = fps or Request().fps, size or Request().size
         knots, keys = read_poses(source)
         poses = interpolate_smoothly(knots, keys, _frame_times(knots, fps))
-        path = CameraPath(
-            fps, size, poses, np.tile(film_lens(Scene.from_project(project).views, size), (len(poses), 1))
-        )
+        path = CameraPath(fps, size, poses, np.tile(_lens(project, size), (len(poses), 1)))
     settings: dict[str, JsonValue] = {"imported": content_hash(source), "fps": path.fps, "size": str(path.size)}
     return project.run_stage(
         f"path {name}",
         work,
         PathSummary,
         settings=settings,
-        inputs=[project.require(project.sparse, "reconstruct")],
+        inputs=[project.sparse],
         outputs=[file],
         progress=progress,
     )
 
 
+def _lens(project: Project, size: Size) -> Floats:
+    """That of the photos, or for splats that came without any, 24 mm on a 36 mm sensor."""
+    if project.sparse.exists():
+        return film_lens(Scene.from_project(project).views, size)
+    return np.array([max(size) * 24 / 36, max(size) * 24 / 36, size[0] / 2, size[1] / 2])
+
+
 def export_path(path: CameraPath, output: Path) -> PathSummary:
-    _require_free(output)
+    require_free(output)
     if output.suffix.lower() == ".json":
         write_nerfstudio(output, path)
     else:
@@ -66,19 +73,13 @@ def export_path(path: CameraPath, output: Path) -> PathSummary:
 def fill_keyframes(
     keyframes: Path, output: Path, method: Method, fps: float, seed: int | None, weights: Path | None
 ) -> PathSummary:
-    _require_free(output)
+    require_free(output)
     if output.resolve() == keyframes.resolve() or output.suffix.lower() == ".json":
         raise RoomreelError(f"{output} is the keyframes file, or not a text file's name. Name another file.")
     knots, keys = read_poses(keyframes)
     times = _frame_times(knots, fps)
     write_poses(output, times, fill_in(method, knots, keys, times, seed, weights))
     return PathSummary(file=str(output), frames=len(times), seconds=len(times) / fps, fps=fps)
-
-
-def _require_free(output: Path) -> None:
-    projects = (Project(folder) for folder in output.resolve().parents if (folder / MANIFEST).exists())
-    if output.is_dir() or any(project.owns(output) for project in projects):
-        raise RoomreelError(f"{output} is a folder, or in the place of a project's own files. Write somewhere else.")
 
 
 def _frame_times(knots: Floats, fps: float) -> Floats:

@@ -15,8 +15,9 @@ from roomreel.paths.evaluation import FRAME_SECONDS, SPACINGS, CompareViews, Eva
 from roomreel.paths.planner import film_lens
 from roomreel.scene.model import Scene
 from roomreel.splats.device import Device
-from roomreel.splats.frames import load_renderer
+from roomreel.splats.exchange import current_splats
 from roomreel.splats.holdout import ssim
+from roomreel.splats.frames import load_renderer
 
 _SIZE = 480, 270
 _SAME = 60.0
@@ -43,7 +44,7 @@ def evaluate_paths(
 
 
 def _view_comparison(project: Project, device: Device, progress: Progress) -> CompareViews:
-    draw = load_renderer(project.require(project.splats, "splat"), device, progress)
+    draw = load_renderer(current_splats(project), device, progress)
     lens = film_lens(Scene.from_project(project).views, _SIZE)
 
     def compare(pose: Floats, truth: Floats) -> tuple[float, float]:

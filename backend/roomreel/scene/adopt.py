@@ -43,7 +43,7 @@ def adopt(found: Import, folder: Path, masks: Path, longest: int, progress: Prog
     capture.require_enough()
     matrices = np.array([photo.world_from_camera for photo in posed])
     # Far from the origin, as in a geo-referenced model, single precision would lose centimetres.
-    middle = matrices[:, :3, 3].mean(axis=0)
+    middle = found.middle
     poses = Poses.unplaced([photo.camera for photo in posed])
     poses = replace(poses, rotations=matrices[:, :3, :3], positions=matrices[:, :3, 3] - middle)
     poses = replace(poses, depths=poses.depths * max(float(poses.positions.std()), 1e-9))

@@ -14,7 +14,7 @@ from roomreel.core.arrays import Floats, Ints
 from roomreel.core.errors import RoomreelError
 from roomreel.core.files import read_document
 
-_TRANSFORMS = "transforms.json"
+TRANSFORMS = "transforms.json"
 _MODEL_PLACES = (".", "sparse", "sparse/*", "colmap/sparse/*", "[0-9]", "[0-9][0-9]")
 _MAX_ERROR_PX = 20
 _PHOTO_FOLDERS = ("images", "keyframes", "photos", "input", ".")
@@ -46,6 +46,11 @@ class Import:
         return self.model_files + [photo.file for photo in self.photos]
 
     @property
+    def middle(self) -> Floats:
+        """The mean of the cameras' positions."""
+        return np.asarray(np.mean([photo.world_from_camera[:3, 3] for photo in self.photos], axis=0))
+
+    @property
     def names(self) -> list[str]:
         return [photo.name for photo in self.photos]
 
@@ -58,7 +63,7 @@ def find_import(source: Path) -> Import | None:
         ]
         if models := sorted(p for p in places if any((p / f"cameras.{kind}").is_file() for kind in ("bin", "txt"))):
             return _checked(source, _from_colmap(source, models))
-    file = source / _TRANSFORMS if source.is_dir() else source
+    file = source / TRANSFORMS if source.is_dir() else source
     return _checked(file, _from_nerfstudio(file)) if file.suffix.lower() == ".json" and file.is_file() else None
 
 

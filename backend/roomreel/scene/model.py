@@ -31,6 +31,10 @@ class SceneFiles:
         return self.folder / "parts.json"
 
     @property
+    def origins(self) -> Path:
+        return self.folder / "origins.json"
+
+    @property
     def dense(self) -> Path:
         return self.folder / "dense.ply"
 

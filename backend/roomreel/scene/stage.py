@@ -19,6 +19,7 @@ from roomreel.core.files import read_document, remove, value_hash, write_documen
 from roomreel.core.images import write_image
 from roomreel.core.progress import Progress
 from roomreel.core.project import Project
+from roomreel.core.similarity import Similarity
 from roomreel.scene.adopt import adopt
 from roomreel.scene.advice import HOW_TO_SHOOT, unplaced, where_to_shoot
 from roomreel.scene.assemble import Assembly, Pictures, assemble, write_model
@@ -27,6 +28,7 @@ from roomreel.scene.features import SEARCH_SIZE
 from roomreel.scene.imports import Import, find_import
 from roomreel.scene.model import Parts, SceneFiles
 from roomreel.scene.movers import looks_disturbed, mask_movers
+from roomreel.scene.origins import input_frames, write_origins
 from roomreel.scene.plan_picture import draw_plan
 from roomreel.scene.report import Part, SceneSummary, write_report
 from roomreel.scene.scale import KnownDistance, load_depth_model
@@ -154,6 +156,7 @@ class _Job:
         progress.update("Writing the scene")
         write_model(files.sparse, scene, assembly.keypoints)
         write_document(files.parts, Parts(part={view.name: view.part for view in scene.views}))
+        write_origins(files.origins, self._origins(surveyed.world_from_solved[0]))
         files.masks.mkdir(exist_ok=True)
         scene.dense.write(files.dense)
         surveyed.space.write(files.space)
@@ -163,6 +166,11 @@ class _Job:
         for note in [*capture.notes, *(f"Left out {photo.name}: it {photo.reason}" for photo in left_out)]:
             progress.note(note)
         return summary
+
+    def _origins(self, world_from_solved: Similarity) -> dict[str, Similarity]:
+        if not isinstance(self.found, Import):
+            return {}
+        return input_frames(self.source, self.found, world_from_solved @ Similarity(offset=-self.found.middle))
 
     def _read(self) -> tuple[Capture, Callable[[], Solution]]:
         """The working copies, and a function that places them under the masks that exist when it is called."""

@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 
 from roomreel.capture.workers import map_threads
-from roomreel.core.arrays import Floats
-from roomreel.core.cameras import Camera
 from roomreel.core.progress import Progress
+from roomreel.core.similarity import Similarity
 from roomreel.scene.blanks import fill_blanks, under_ceiling
 from roomreel.scene.carve import carve
 from roomreel.scene.cloud import Cloud
@@ -31,37 +30,25 @@ class Survey:
     space: FreeSpace
     scale_from: list[ScaleSource]
     """By part."""
+    world_from_solved: list[Similarity]
+    """By part."""
 
 
-@dataclass(frozen=True, eq=False)
-class _Similarity:
-    rotation: Floats
-    scale: float
-    offset: Floats
-
-    def points(self, points: Floats) -> Floats:
-        return points @ self.rotation.T * self.scale + self.offset
-
-    def camera(self, camera: Camera) -> Camera:
-        pose = np.eye(4)
-        pose[:3, :3], pose[:3, 3] = self.rotation @ camera.world_from_camera[:3, :3], self.points(camera.position)
-        return replace(camera, world_from_camera=pose)
-
-    def depth_map(self, one: DepthMap) -> DepthMap:
-        return replace(one, camera=self.camera(one.camera), depth=one.depth * np.float32(self.scale))
+def _moved(one: DepthMap, by: Similarity) -> DepthMap:
+    return replace(one, camera=by.camera(one.camera), depth=one.depth * np.float32(by.scale))
 
 
 def survey(
     scene: Scene, maps: Sequence[DepthMap], known: KnownDistance | None, depth_model: Any | None, progress: Progress
 ) -> Survey:
     views, points = list(scene.views), scene.points.copy()
-    clouds, grids, sources, next_x = [], [], [], None
+    clouds, grids, sources, moves, next_x = [], [], [], [], None
     for part in range(max(view.part for view in views) + 1):
         members = [index for index, view in enumerate(views) if view.part == part]
         own, seen = [views[index] for index in members], np.unique(np.concatenate([views[k].seen for k in members]))
         measured = [one for one in maps if views[one.view].part == part]
-        turn = _Similarity(level_rotation(own, measured, progress), 1, np.zeros(3))
-        level = list(map(turn.depth_map, measured))
+        turn = Similarity(level_rotation(own, measured, progress))
+        level = [_moved(one, turn) for one in measured]
         filled = fill_blanks(level, progress)
         some = slice(None, None, len(level) // _FLOOR_MAPS + 1)
         surfaces = map_threads("Finding the floor", surface, filled[some], progress)
@@ -84,14 +71,15 @@ def survey(
         middle = (eyes.min(axis=0) + eyes.max(axis=0)) / 2
         x = -middle[0] if next_x is None else next_x - eyes[:, 0].min()
         offset, next_x = np.array([x, -middle[1], -heights.floor * scale]), eyes[:, 0].max() + x + PART_GAP
-        whole, grow = _Similarity(turn.rotation, scale, offset), _Similarity(np.eye(3), scale, offset)
+        whole, grow = Similarity(turn.rotation, scale, offset), Similarity(np.eye(3), scale, offset)
         points[seen] = whole.points(points[seen])
         for index in members:
             views[index] = replace(views[index], camera=whole.camera(views[index].camera))
-        filled = [grow.depth_map(one) for one in filled]
+        filled = [_moved(one, grow) for one in filled]
         cloud = fuse(filled, progress)
         grid, real = carve(filled, cloud, eyes + offset, progress)
         clouds.append(Cloud(cloud.points[real], cloud.normals[real], cloud.colours[real]))
         grids.append(grid)
         sources.append(source)
-    return Survey(Scene(views, points, scene.colours, Cloud.joined(clouds)), FreeSpace(grids), sources)
+        moves.append(whole)
+    return Survey(Scene(views, points, scene.colours, Cloud.joined(clouds)), FreeSpace(grids), sources, moves)

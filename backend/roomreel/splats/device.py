@@ -1,10 +1,11 @@
 """Chooses the rasteriser, by trying a real kernel."""
 
+import io
 import os
-import sys
 import sysconfig
 from contextlib import redirect_stdout
 from functools import cache
+from importlib import import_module
 from importlib.util import find_spec
 from typing import Literal
 
@@ -27,33 +28,52 @@ def check_device(device: Device) -> None:
 
 def choose_rasteriser(device: Device, progress: Progress) -> Rasteriser:
     """Return a new rasteriser, and say which it is and why."""
+    obstacle = "you asked for it" if device == "cpu" else probe_cuda(progress)
     check_device(device)
-    obstacle = "you asked for it" if device == "cpu" else cuda_obstacle()
     rasteriser = CpuRasteriser() if obstacle else _gsplat()
     progress.note(f"Using {rasteriser.name}: {obstacle or 'its kernels run here'}")
     return rasteriser
 
 
-@cache
-def cuda_obstacle() -> str | None:
-    """Why gsplat cannot run, or None if it has just drawn a splat."""
+def probe_cuda(progress: Progress) -> str | None:
+    """`cuda_obstacle`, with a word to the user if finding it may take long."""
+    if not _missing_part() and not cuda_obstacle.cache_info().currsize:
+        progress.update("Starting gsplat, which compiles for some minutes at its first use")
+    return cuda_obstacle()
+
+
+def _missing_part() -> str | None:
     if not find_spec("gsplat"):
         return "gsplat, the cuda extra, is not installed"
     try:
-        import torch
+        return None if import_module("torch").cuda.is_available() else "torch finds no CUDA GPU"
+    except (ImportError, OSError) as error:
+        return f"torch cannot be loaded ({_first_line(error)})"
 
-        if not torch.cuda.is_available():
-            return "torch finds no CUDA GPU"
-        # gsplat compiles with the ninja that was installed beside it, which an unactivated environment does not find.
-        os.environ["PATH"] = os.pathsep.join([*os.get_exec_path(), sysconfig.get_path("scripts")])
-        with redirect_stdout(sys.stderr):  # gsplat prints while it compiles.
+
+@cache
+def cuda_obstacle() -> str | None:
+    """Why gsplat cannot run, or None if it has just drawn a splat."""
+    if missing := _missing_part():
+        return missing
+    # gsplat compiles with the ninja that was installed beside it, which an unactivated environment does not find.
+    os.environ["PATH"] = os.pathsep.join([*os.get_exec_path(), sysconfig.get_path("scripts")])
+    try:
+        with redirect_stdout(io.StringIO()):  # gsplat prints while it compiles, and when it cannot.
             rasteriser = _gsplat()
             splat = Gaussians.from_points(np.array([[0.0, 0.0, 1.0]]), np.full((1, 3), 255, np.uint8), 0.2)
             camera = Camera(np.eye(4), np.array([16.0, 16.0, 8.0, 8.0]), (16, 16))
             drawn = rasteriser.picture(rasteriser.upload(splat.rows), camera).any()
     except Exception as error:  # Without nvcc or a host compiler, gsplat fails in many ways, AttributeError among them.
-        return f"gsplat could not compile or run ({str(error).partition(chr(10))[0][:120]}); it needs the CUDA toolkit"
+        return (
+            f"gsplat could not compile or run ({_first_line(error)}). "
+            "It needs the CUDA toolkit and a C++ compiler; 'roomreel doctor' gives the next step"
+        )
     return None if drawn else "gsplat drew nothing"
+
+
+def _first_line(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0][:120]
 
 
 def _gsplat() -> Rasteriser:
@@ -61,4 +81,7 @@ def _gsplat() -> Rasteriser:
 
     from roomreel.splats.cuda import GsplatRasteriser
 
+    # This import compiles. With no toolkit it leaves None, on which gsplat would fail later and obscurely.
+    if import_module("gsplat.cuda._backend")._C is None:
+        raise RuntimeError("nvcc was not found")
     return GsplatRasteriser(rasterization, "cuda")

@@ -1,15 +1,21 @@
 """The standard 3D Gaussian splatting PLY."""
 
+import re
 from pathlib import Path
 
 import numpy as np
 from numpy.lib.recfunctions import structured_to_unstructured
 from plyfile import PlyData, PlyElement, PlyParseError
 
+from roomreel.core.arrays import Floats
 from roomreel.core.errors import RoomreelError
 from roomreel.core.files import atomic
 from roomreel.splats import gaussians as layout
+from roomreel.splats.formats.checks import check_count, decoded, reading
+from roomreel.splats.formats.compressed_ply import unpack
 from roomreel.splats.gaussians import Gaussians
+
+_LONGEST_HEADER = 1 << 20
 
 
 def _columns(degree: int) -> dict[str, int]:
@@ -37,20 +43,37 @@ def write_ply(file: Path, gaussians: Gaussians) -> None:
 
 
 def read_ply(file: Path) -> Gaussians:
-    """Read splats of SH degree 0 to 3, with their properties in any order."""
-    try:
-        table = PlyData.read(file)["vertex"].data
-    except (PlyParseError, KeyError, ValueError, MemoryError) as error:
-        raise RoomreelError(f"{file} is not a whole splat PLY ({error}). Replace it, or delete it and train.") from None
-    names = set(table.dtype.names)
-    degree = next((d for d in range(3) if f"f_rest_{3 * d * (d + 2)}" not in names), 3)
-    columns = _columns(degree)
-    if missing := [name for name in columns if name not in names]:
-        raise RoomreelError(
-            f"{file} has no '{missing[0]}' property, so it holds plain points or a mesh. Use a Gaussian splat PLY."
-        )
-    rows = np.zeros((len(table), layout.row_width(degree)), np.float32)
-    for start in range(0, len(rows), 1 << 13):  # In pieces that stay in the cache.
-        piece = slice(start, start + (1 << 13))
-        rows[piece, list(columns.values())] = structured_to_unstructured(table[piece][list(columns)])
-    return Gaussians(rows)
+    """Read standard or compressed splats of SH degree 0 to 3, with their properties in any order."""
+    with reading(file, "splat PLY", PlyParseError, KeyError, OverflowError):
+        names = _property_names(file)
+        degree = next((d for d in range(3) if f"f_rest_{3 * d * (d + 2)}" not in names), 3)
+        if "packed_position" in names:
+            return unpack(file, PlyData.read(file), degree)
+        columns = _columns(degree)
+        if missing := [name for name in columns if name not in names]:
+            cause = "so it is not a whole splat PLY" if "rot_0" in names else "so it holds plain points or a mesh"
+            raise RoomreelError(f"{file} has no '{missing[0]}' property, {cause}. Use a 3D Gaussian splat PLY.")
+        if f"f_rest_{3 * degree * (degree + 2)}" in names:
+            raise ValueError("its SH degree is over 3")
+        table = PlyData.read(file)["vertex"].data[list(columns)]
+        # Gathering a row is several times as quick as scattering one. Columns with no meaning take the added zero.
+        sources = np.full(layout.row_width(degree), len(columns))
+        sources[list(columns.values())] = np.arange(len(columns))
+
+        def fill(rows: Floats, piece: slice) -> None:
+            values = structured_to_unstructured(table[piece], np.dtype(np.float32))
+            np.pad(values, ((0, 0), (0, 1))).take(sources, axis=1, out=rows, mode="clip")
+
+        return decoded(file, len(table), degree, fill)
+
+
+def _property_names(file: Path) -> set[str]:
+    """Look at the header alone, since plyfile believes any count, and takes minutes over a large mesh."""
+    with file.open("rb") as stream:
+        header, end, _ = stream.read(_LONGEST_HEADER).decode("latin-1").partition("end_header")
+    if not end:
+        raise ValueError("its header does not end")
+    names = set(re.findall(r"\bproperty\s+\w+\s+(\w+)", header))
+    if names & {"rot_0", "packed_position"}:
+        check_count(max(map(int, re.findall(r"\belement\s+\S+\s+(\d+)", header)), default=0), file.stat().st_size)
+    return names

@@ -1,0 +1,81 @@
+"""The jobs that train, import, export and convert splats."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field
+
+from roomreel.core.jobs import checked
+from roomreel.core.limits import Location, Seconds, Side
+from roomreel.core.progress import SILENT, Progress
+from roomreel.core.project import Project
+from roomreel.presets import PRESETS, PresetName
+from roomreel.splats import exchange
+from roomreel.splats.device import Device
+from roomreel.splats.exchange import IMPORT_STAGE, ImportSummary, SplatFileSummary, current_splats
+from roomreel.splats.formats.spz import SpzVersion
+from roomreel.splats.stage import SplatSummary, train_splats
+
+
+@checked
+def splat(
+    project: Location,
+    *,
+    preset: PresetName = "standard",
+    seconds: Seconds | None = None,
+    width: Side | None = None,
+    holdout: Annotated[int, Field(ge=2)] | None = None,
+    device: Device = "auto",
+    progress: Progress = SILENT,
+) -> SplatSummary:
+    """Train `splats/scene.ply` for `seconds`, on photos whose longer side is at most `width`.
+
+    `holdout` leaves out every K-th photo in name order, starting with the first, and scores the splats on those.
+    """
+    opened, effort = Project.open(Path(project)), PRESETS[preset].effort
+    effort = replace(effort, steps=None, seconds=seconds) if seconds else effort
+    with opened.exclusive():
+        effort = replace(effort, longest_side=width or effort.longest_side)
+        summary = train_splats(opened, effort, holdout, device, progress)
+        opened.forget(IMPORT_STAGE)
+    return summary
+
+
+@checked
+def import_splats(
+    project: Location,
+    source: Location,
+    *,
+    transform: Path | None = None,
+    as_is: bool = False,
+    progress: Progress = SILENT,
+) -> ImportSummary:
+    """Make `splats/scene.ply` from a splat file, in place of training. Creates the project if there is none.
+
+    The splats are moved into the scene from whichever known frame makes them look like its photos, unless `as_is`.
+    `transform` is the `dataparser_transforms.json` that nerfstudio wrote when it trained them.
+    """
+    return exchange.import_splats(Path(source), Path(project), transform, as_is, progress)
+
+
+@checked
+def export_splats(
+    project: Location,
+    output: Location,
+    *,
+    y_down: bool = False,
+    spz_version: SpzVersion | None = None,
+    progress: Progress = SILENT,
+) -> SplatFileSummary:
+    """Write the splats as a `.ply`, `.splat` or `.spz`. `y_down` turns them so that web viewers show them upright."""
+    splats = current_splats(Project.open(Path(project)))
+    return exchange.convert(splats, Path(output), spz_version, progress, y_down=y_down)
+
+
+@checked
+def convert(
+    source: Location, output: Location, *, spz_version: SpzVersion | None = None, progress: Progress = SILENT
+) -> SplatFileSummary:
+    """Write any splat file as a `.ply`, `.splat` or `.spz`."""
+    return exchange.convert(Path(source), Path(output), spz_version, progress)
