@@ -4,13 +4,14 @@ from fractions import Fraction
 
 import av
 import numpy as np
+import psutil
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from roomreel import pipeline
 from roomreel.core.errors import Cancelled, RoomreelError
-from roomreel.core.images import read_image
+from roomreel.core.images import read_image, write_image
 from roomreel.core.progress import Progress
 from roomreel.edit.h264 import write_h264
 from roomreel.edit.timeline import Timeline
@@ -107,3 +108,50 @@ def test_a_new_path_is_played_whole(edited):
     pipeline.path(edited, seconds=3, fps=12, size=(64, 48))
     assert pipeline.encode(edited).frames == 36
     assert decode(edited / "tour.mp4")[0].shape == (48, 64, 3)
+
+
+def test_a_film_is_the_same_from_new_frames_and_from_their_files(edited):
+    change_timeline(edited, lambda saved: saved["shots"][1].update(start=12))  # Some frames play twice.
+    pipeline.encode(edited)
+    first = (film := edited / "tour.mp4").read_bytes()
+    film.unlink()
+    pipeline.encode(edited)
+    assert film.read_bytes() == first
+
+
+def test_only_a_changed_picture_makes_a_new_film(edited):
+    pipeline.encode(edited)
+    made, frame = (edited / "tour.mp4").stat().st_mtime_ns, edited / "shots/tour/00003.png"
+    frame.unlink()
+    pipeline.encode(edited)
+    assert frame.exists()
+    assert (edited / "tour.mp4").stat().st_mtime_ns == made
+    write_image(frame, np.zeros((96, 160, 3), np.uint8))
+    pipeline.encode(edited)
+    assert decode(edited / "tour.mp4")[3].mean() < 3
+    frame.unlink()
+    pipeline.encode(edited)
+    assert decode(edited / "tour.mp4")[3].mean() > 50
+
+
+def test_a_cancelled_film_keeps_the_frames_that_it_rendered(edited):
+    updates = []
+    with pytest.raises(Cancelled):
+        pipeline.encode(edited, progress=Progress(updates.append, is_cancelled=lambda: len(updates) == 9))
+    assert pipeline.render(edited).reused == 9
+
+
+def test_a_long_film_needs_no_more_memory_than_a_short_one(project):
+    def peaks(frames):
+        """The process's largest size while it renders the film, and while it encodes it again from the files."""
+        pipeline.path(project, seconds=frames / 30, size=(480, 270), method="spline")
+        pipeline.edit(project)
+        for _ in range(2):
+            sizes.clear()
+            pipeline.encode(project, progress=Progress(lambda _: sizes.append(psutil.Process().memory_info().rss)))
+            (project / "tour.mp4").unlink()
+            yield max(sizes)
+
+    sizes = []
+    short, long = max(peaks(60)), max(peaks(360))
+    assert long - short < 0.2 * 300 * 480 * 270 * 3  # A fifth of what the added frames would take.

@@ -1,7 +1,11 @@
+import av
 import numpy as np
 import pycolmap
 import pytest
+import torch
+from PIL import Image
 
+import oracle
 from roomreel import pipeline
 from roomreel.core.cameras import Camera
 from roomreel.core.errors import Cancelled, RoomreelError
@@ -89,3 +93,34 @@ def test_splats_and_paths_of_an_earlier_scene_are_refused(planned):
     pipeline.path(planned, seconds=1)
     with pytest.raises(RoomreelError, match=r"earlier reconstruction\. Run 'roomreel splat"):
         pipeline.render(planned)
+
+
+@pytest.mark.parametrize("size", [(211, 17), (33, 101)])
+def test_colour_alpha_and_depth_follow_a_lens_that_changes_every_frame(project, size):
+    rows, camera = oracle.random_scene(1, 60, 2, size)
+    write_ply(project / "splats/scene.ply", Gaussians(rows))
+    lenses = camera.lens * [[1, 1, 1, 1], [1.7, 1.5, 0.8, 1.1], [0.6, 0.7, 1.2, 0.9]]
+    pipeline.write_path(project, "zoom", CameraPath(30, size, np.tile(camera.world_from_camera, (3, 1, 1)), lenses))
+    assert pipeline.render(project, name="zoom", passes=["alpha", "depth"]).rendered == 3
+    for frame, lens in enumerate(lenses):
+        zoomed = Camera(camera.world_from_camera, lens, size)
+        true = oracle.render(torch.tensor(rows).double(), zoomed).numpy()
+        planes = pipeline.preview_planes(project, zoomed)
+        with av.open(project / f"shots/zoom/depth/{frame:05d}.exr") as file:
+            depth = next(file.decode(video=0)).to_ndarray()
+        alpha = np.asarray(Image.open(project / f"shots/zoom/alpha/{frame:05d}.png")) / 65535
+        colour = read_image(project / f"shots/zoom/{frame:05d}.png") / 255
+        for rgb, opacity, metres in ((colour, alpha, depth), (planes.colour.clip(0, 1), planes.alpha, planes.depth)):
+            found = np.stack([*rgb.transpose(2, 0, 1), opacity, metres * opacity / 5])
+            assert np.abs(found - [*true[:3].clip(0, 1), true[3], true[4] / 5]).max() < 0.01
+
+
+def test_passes_are_added_alone_and_never_outlive_their_camera(planned):
+    pipeline.render(planned)
+    before = (planned / "shots/tour/00002.png").stat().st_mtime_ns
+    assert pipeline.render(planned, passes=["depth"]).rendered == 12
+    assert pipeline.render(planned, passes=["depth"]).rendered == 0
+    assert (planned / "shots/tour/00002.png").stat().st_mtime_ns == before
+    assert not (planned / "shots/tour/alpha").exists()
+    pipeline.render(planned, size=(32, 32))
+    assert not list(planned.glob("shots/tour/depth/*.exr"))

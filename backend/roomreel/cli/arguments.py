@@ -50,7 +50,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "--name": {"help": "which path, as in paths/NAME.json (default: tour)"},
     "--weights": {"metavar": "FILE", "help": "a model from 'roomreel train path', in place of the shipped one"},
     "--transform": {"metavar": "FILE", "help": "the dataparser_transforms.json of splats from nerfstudio"},
-    "--spz-version": {"type": int, "choices": [2, 3, 4], "help": "for viewers that lack the newest (default: 4)"},
+    "--spz-version": {"type": int, "choices": [2, 3, 4], "help": "for viewers that lack the newest"},
     "--json": {"action": "store_true", "help": "print one JSON result on stdout"},
 }
 

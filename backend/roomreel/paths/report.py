@@ -16,8 +16,8 @@ from roomreel.paths.planner import film_lens
 from roomreel.scene.model import Scene
 from roomreel.splats.device import Device
 from roomreel.splats.exchange import current_splats
-from roomreel.splats.holdout import ssim
 from roomreel.splats.frames import load_renderer
+from roomreel.splats.holdout import ssim
 
 _SIZE = 480, 270
 _SAME = 60.0

@@ -68,8 +68,12 @@ def export_splats(
     spz_version: SpzVersion | None = None,
     progress: Progress = SILENT,
 ) -> SplatFileSummary:
-    """Write the splats as a `.ply`, `.splat` or `.spz`. `y_down` turns them so that web viewers show them upright."""
-    splats = current_splats(Project.open(Path(project)))
+    """Write the splats as a `.ply`, `.splat` or `.spz`. `y_down` turns them so that web viewers show them upright.
+
+    An SPZ says which way is up, so a levelled scene's splats are always turned for one.
+    """
+    splats = current_splats(opened := Project.open(Path(project)))
+    y_down = y_down or (Path(output).suffix.lower() == ".spz" and opened.sparse.exists())
     return exchange.convert(splats, Path(output), spz_version, progress, y_down=y_down)
 
 

@@ -1,8 +1,10 @@
 """Chooses the rasteriser, by trying a real kernel."""
 
 import io
+import logging
 import os
 import sysconfig
+import warnings
 from contextlib import redirect_stdout
 from functools import cache
 from importlib import import_module
@@ -58,8 +60,10 @@ def cuda_obstacle() -> str | None:
         return missing
     # gsplat compiles with the ninja that was installed beside it, which an unactivated environment does not find.
     os.environ["PATH"] = os.pathsep.join([*os.get_exec_path(), sysconfig.get_path("scripts")])
+    # gsplat and torch's builder both have much to say when they cannot compile.
+    logging.getLogger("torch.utils.cpp_extension").setLevel(logging.ERROR)
     try:
-        with redirect_stdout(io.StringIO()):  # gsplat prints while it compiles, and when it cannot.
+        with redirect_stdout(io.StringIO()), warnings.catch_warnings(action="ignore"):
             rasteriser = _gsplat()
             splat = Gaussians.from_points(np.array([[0.0, 0.0, 1.0]]), np.full((1, 3), 255, np.uint8), 0.2)
             camera = Camera(np.eye(4), np.array([16.0, 16.0, 8.0, 8.0]), (16, 16))

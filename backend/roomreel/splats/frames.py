@@ -37,7 +37,7 @@ def load_renderer(splats: Path, device: Device, progress: Progress) -> Callable[
 
 
 class Studio:
-    """What the paths of one job share: the splats, which load when a frame first needs them, and the file threads."""
+    """What the paths of one job share: the splats, which load only if a frame needs them, and the file threads."""
 
     def __init__(self, splats: Path, device: Device, pool: ThreadPoolExecutor, progress: Progress) -> None:
         self._splats, self._device, self._pool, self._progress = splats, device, pool, progress
@@ -46,7 +46,6 @@ class Studio:
         self._writing: deque[Future[None]] = deque()
         self._folders: list[FrameFolder] = []
 
-    @property
     def renderer(self) -> Renderer:
         self._renderer = self._renderer or Renderer(self._splats, self._device, self._progress)
         return self._renderer
@@ -105,6 +104,8 @@ class Reel:
         self._studio, self._cameras, self.colour, self._passes = studio, cameras, colour, passes
         self.missing = colour.missing.union(*(folder.missing for folder in passes.values()))
         """The frames that have yet to be rendered."""
+        if self.missing:
+            studio.renderer()  # Now, so that loading is not reported in the middle of the frames.
 
     def picture(self, frame: int) -> Callable[[], Pixels]:
         """Start on a frame, and return a function that gives it. A new one is not read back from its file."""
@@ -124,12 +125,12 @@ class Reel:
         studio, camera = self._studio, self._cameras[frame]
         self.missing.remove(frame)
         if lacking := [name for name, folder in self._passes.items() if frame in folder.missing]:
-            planes = studio.renderer.planes(camera)
+            planes = studio.renderer().planes(camera)
             for name in lacking:
                 studio.write(self._passes[name], frame, partial(_PASSES[name][1], planes))
         if frame not in self.colour.missing:
             return None
-        pixels = studio.renderer.picture(camera)
+        pixels = studio.renderer().picture(camera)
         studio.write(self.colour, frame, partial(encode_png, pixels))
         return pixels
 

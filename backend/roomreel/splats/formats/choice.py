@@ -46,4 +46,5 @@ def write_splats(file: Path, gaussians: Gaussians, spz_version: spz.SpzVersion |
         case ".splat":
             write_splat(file, gaussians)
         case _:
-            spz.write_spz(file, gaussians, spz_version or 4)
+            # Blender 5.3 refuses a file of version 4 that has no stream of harmonics.
+            spz.write_spz(file, gaussians, spz_version or (4 if gaussians.degree else 3))

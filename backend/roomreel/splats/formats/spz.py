@@ -131,7 +131,7 @@ def _unpack(rows: Floats, streams: list[Bytes], version: int, fraction: int) -> 
     higher[:] = harmonics[:, : higher.shape[1]] / np.float32(128) - 1
 
 
-def write_spz(file: Path, gaussians: Gaussians, version: SpzVersion = 4) -> None:
+def write_spz(file: Path, gaussians: Gaussians, version: SpzVersion) -> None:
     """Positions are in 4096ths, or in coarser steps if that is what it takes to reach the farthest splat."""
     count, degree = len(gaussians), gaussians.degree
     reach = float(np.abs(gaussians.rows[:, layout.MEAN]).max())
