@@ -55,17 +55,17 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("python -m sample_home", description="Make a synthetic home and photograph it.")
     add = parser.add_argument
     add("-o", "--output", type=Path, required=True, metavar="DIR", help="folder to write, or to resume")
-    add("--seed", type=_at_least(0), default=DEFAULT_SEED, help="which home (default: %(default)s, the sample)")
+    add("--seed", type=at_least(0), default=DEFAULT_SEED, help="which home (default: %(default)s, the sample)")
     add("--geometry-only", action="store_true", help="write all but the photos, with no need of bpy")
     add("--blank-walls", action="store_true", help="hang nothing on the walls")
-    add("--size", type=_lens, default=Lens(), metavar="WxH", help="photo size (default: 960x540)")
-    add("--samples", type=_at_least(1), default=6, help="Cycles samples per pixel (default: %(default)s)")
-    add("--photos", type=_at_least(2), metavar="N", help="photos along the walk (default: as many as it needs)")
-    add("--limit", type=_at_least(1), metavar="N", help="stop after N new photos")
+    add("--size", type=parse_lens, default=Lens(), metavar="WxH", help="photo size (default: 960x540)")
+    add("--samples", type=at_least(1), default=6, help="Cycles samples per pixel (default: %(default)s)")
+    add("--photos", type=at_least(2), metavar="N", help="photos along the walk (default: as many as it needs)")
+    add("--limit", type=at_least(1), metavar="N", help="stop after N new photos")
     return parser
 
 
-def _at_least(least: int) -> Callable[[str], int]:
+def at_least(least: int) -> Callable[[str], int]:
     def parse(text: str) -> int:
         if not text.isdecimal() or int(text) < least:
             raise argparse.ArgumentTypeError(f"expected a whole number from {least} up, not {text!r}")
@@ -74,7 +74,7 @@ def _at_least(least: int) -> Callable[[str], int]:
     return parse
 
 
-def _lens(text: str) -> Lens:
+def parse_lens(text: str) -> Lens:
     if not re.fullmatch(r"[1-9]\d+x[1-9]\d+", text):
         raise argparse.ArgumentTypeError(f"expected a size such as 960x540, 10x10 at least, not {text!r}")
     return Lens(*map(int, text.split("x")))

@@ -32,10 +32,17 @@ def build_scene(home: Home, lens: Lens, samples: int) -> None:
     scene = bpy.context.scene
     camera = bpy.data.cameras.new("camera")
     camera.sensor_fit, camera.clip_start = "HORIZONTAL", 0.05
-    camera.lens = lens.focal / lens.width * camera.sensor_width
     scene.camera = add_object("camera", camera)
-    scene.render.resolution_x, scene.render.resolution_y = lens.width, lens.height
+    set_camera(lens)
     _configure(scene, samples)
+
+
+def set_camera(lens: Lens, zoom: float = 1, stops: float = 0) -> None:
+    """Use this lens with its focal length times `zoom`, and expose by `stops` more than usual."""
+    scene = bpy.context.scene
+    scene.camera.data.lens = zoom * lens.focal / lens.width * scene.camera.data.sensor_width
+    scene.render.resolution_x, scene.render.resolution_y = lens.width, lens.height
+    scene.view_settings.exposure = 0.15 + stops
 
 
 def photograph(world_from_camera: Array) -> Image.Image:
@@ -62,4 +69,3 @@ def _configure(scene: bpy.types.Scene, samples: int) -> None:
     cycles.denoising_input_passes = "RGB_ALBEDO_NORMAL"
     cycles.denoising_prefilter, cycles.denoising_quality = "FAST", "HIGH"
     scene.view_settings.view_transform = "Khronos PBR Neutral"
-    scene.view_settings.exposure = 0.15
