@@ -1,0 +1,1 @@
+"""KFC-W: a latent diffusion transformer that makes the frames between unposed photos."""

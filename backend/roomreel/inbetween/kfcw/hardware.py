@@ -1,0 +1,26 @@
+"""Chooses where the diffusion models run, and in which precision."""
+
+import torch
+
+from roomreel.core.errors import RoomreelError
+from roomreel.splats.device import Device
+
+
+def torch_device(device: Device) -> torch.device:
+    """Unlike splats, these models need no compiled kernels, so any GPU that torch finds will do."""
+    if device == "cuda" and not torch.cuda.is_available():
+        raise RoomreelError("CUDA cannot be used: torch finds no CUDA GPU. Mend that, or use --device cpu.")
+    return torch.device("cuda" if device != "cpu" and torch.cuda.is_available() else "cpu")
+
+
+def quick_dtype(device: torch.device) -> torch.dtype:
+    """bfloat16 where the hardware has it. Emulated, it is far slower than float32."""
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
+    return torch.bfloat16 if native else torch.float32
+
+
+def quick_precision(device: torch.device) -> torch.autocast:
+    return torch.autocast(device.type, torch.bfloat16, enabled=quick_dtype(device) == torch.bfloat16)
