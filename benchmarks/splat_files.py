@@ -6,12 +6,10 @@ DATA holds `formats/splat-fixtures` and `formats/playbot-sog`. Without it the sp
 """
 
 import argparse
-import os
 import shutil
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
@@ -42,6 +40,13 @@ THEIRS = {
     "theirs-4.spz": [],
     "theirs.sog": ["--gpu", "cpu", "--filter-harmonics", "0"],  # Clustering harmonics on a CPU takes it minutes.
 }
+_MEASURE = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+"""A process counts its parent's peak memory as its own, so a small one starts each command."""
 
 
 def random_splats(count: int, degree: int) -> Gaussians:
@@ -57,12 +62,12 @@ def random_splats(count: int, degree: int) -> Gaussians:
 
 def run(*command: object) -> tuple[float, float]:
     """A command's seconds and its peak gigabytes."""
-    start = time.perf_counter()
-    with subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(f"This failed: {' '.join(map(str, command))}")
-    return time.perf_counter() - start, usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e9 / 1024)
+    words = list(map(str, command))
+    result = subprocess.run([sys.executable, "-c", _MEASURE, *words], capture_output=True, text=True)
+    if result.returncode:
+        raise SystemExit(f"This failed: {' '.join(words)}\n{result.stderr}")
+    seconds, peak = map(float, result.stdout.split())
+    return seconds, peak / (1e9 if sys.platform == "darwin" else 1e9 / 1024)
 
 
 def differences(ours: Floats, theirs: Floats) -> str:
@@ -83,7 +88,7 @@ def differences(ours: Floats, theirs: Floats) -> str:
 def compare_with_peer(peer: Path, files: list[Path], folder: Path) -> None:
     print("What we read, against what splat-transform reads:")
     for file in files:
-        command = [peer, "--overwrite", file, read := folder / "read.ply"]
+        command = peer, "--overwrite", file, (read := folder / "read.ply")
         refused = subprocess.run(command, capture_output=True).returncode
         print(
             f"  {file.name:22}",

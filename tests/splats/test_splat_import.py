@@ -125,6 +125,18 @@ def test_exported_splats_come_back_to_their_place(project, tmp_path, name, y_dow
     assert cv2.PSNR(pipeline.preview(project, view.camera), read_image(view.file)) > 30
 
 
+@pytest.mark.parametrize(("place", "suffix"), [("splat.ply", ".JPG"), ("point_cloud/iteration_7000/a.ply", "")])
+def test_a_trainers_cameras_place_its_splats_in_any_scene_of_those_photos(project, tmp_path, place, suffix):
+    views, by = pipeline.read_scene(project).views, TRAINED_FROM_COLMAP
+    before = pipeline.preview(project, views[0].camera)
+    file = save_moved(tmp_path / place, read_ply(project / "splats/scene.ply").rows, by)
+    poses = {view.file.stem + suffix: by.camera(view.camera).world_from_camera[:3] for view in views[:2:-1]}
+    cameras = [{"img_name": n, "position": p[:, 3].tolist(), "rotation": p[:, :3].tolist()} for n, p in poses.items()]
+    (tmp_path / "cameras.json").write_text(json.dumps(cameras))
+    assert pipeline.import_splats(project, file).frame == "cameras.json"
+    assert cv2.PSNR(pipeline.preview(project, views[0].camera), before) > 50
+
+
 def test_splats_that_fit_no_frame_are_refused_and_change_nothing(project, tmp_path):
     before = (ours := project / "splats/scene.ply").read_bytes()
     askew = Similarity(Rotation.from_rotvec([0, 0, 0.5]).as_matrix())

@@ -9,7 +9,7 @@ from roomreel.core.files import bytes_hash, content_hash
 from roomreel.core.progress import Progress
 from roomreel.core.project import Project, require_free
 from roomreel.scene.model import Scene, SceneFiles
-from roomreel.scene.origins import read_dataparser, read_origins
+from roomreel.scene.origins import read_dataparser, read_origins, trainer_frames
 from roomreel.splats.cpu.rasteriser import CpuRasteriser
 from roomreel.splats.formats.choice import check_writable, read_splats, write_splats
 from roomreel.splats.formats.ply import write_ply
@@ -48,13 +48,16 @@ def import_splats(source: Path, root: Path, transform: Path | None, as_is: bool,
     def work(_: str) -> ImportSummary:
         frame = OWN_FRAME
         if project.sparse.exists() and not as_is:
-            frames = possible_frames(read_origins(SceneFiles(project.scene).origins), trained_from_data)
-            best = best_placement(gaussians, frames, Scene.from_project(project).views, CpuRasteriser(), progress)
+            views = Scene.from_project(project).views
+            origins = read_origins(SceneFiles(project.scene).origins) | trainer_frames(source, views)
+            frames = possible_frames(origins, trained_from_data)
+            best = best_placement(gaussians, frames, views, CpuRasteriser(), progress)
             if not best.fits:
                 raise RoomreelError(
                     f"{source} does not look like the photos of {root} in any frame that is known here. Reconstruct "
-                    "from the COLMAP or nerfstudio folder that it was trained on; for nerfstudio's splats, add "
-                    "--transform dataparser_transforms.json. 'roomreel splat --import FILE --as-is' skips this check."
+                    "from the COLMAP or nerfstudio folder that it was trained on, or keep the trainer's cameras.json "
+                    "beside it. For nerfstudio's splats, add --transform dataparser_transforms.json. "
+                    "'roomreel splat --import FILE --as-is' skips this check."
                 )
             progress.note(f"{source.name} is in the frame of {best.frame}: {best.psnr:.0f} dB on small photos")
             frame = best.frame

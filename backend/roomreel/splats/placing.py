@@ -22,7 +22,8 @@ _HALF_TURN = Y_DOWN_FROM_WORLD @ Y_DOWN_FROM_WORLD
 """Some tools write an SPZ without turning it from the PLY's axes, so it reads as turned."""
 
 _VIEWS, _SIDE = 6, 128
-_LEAST_LIKENESS = 0.6
+_LEAST_LIKENESS = 0.45
+"""Wrong frames score up to about 0.3, barely trained splats in the right one 0.55, and good ones over 0.9."""
 
 
 @dataclass(frozen=True, eq=False)

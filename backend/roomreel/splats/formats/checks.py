@@ -25,7 +25,7 @@ _ENDLESS = 30.0
 @contextmanager
 def reading(file: Path, kind: str, *faults: type[Exception]) -> Iterator[None]:
     """Turn the faults that a damaged file raises, the format's own among them, into one message."""
-    caught = ValueError, EOFError, struct.error, zlib.error, *faults
+    caught: tuple[type[Exception], ...] = (ValueError, EOFError, struct.error, zlib.error, *faults)
     try:
         with np.errstate(all="ignore"):
             yield
