@@ -39,8 +39,7 @@ def import_splats(source: Path, root: Path, transform: Path | None, as_is: bool,
     if transform and as_is:
         raise RoomreelError("A transform moves the splats, and --as-is leaves them where they are. Give only one.")
     trained_from_data = read_dataparser(transform) if transform else None
-    progress.update("Reading the splats")
-    gaussians = read_splats(source)
+    gaussians = read_splats(source, progress)
     project = Project.create(root)
     if transform and not project.sparse.exists():
         raise RoomreelError(f"{root} has no scene for {transform} to move the splats into. Reconstruct it first.")
@@ -103,8 +102,7 @@ def convert(
     check_writable(output, spz_version)
     if output.resolve() == source.resolve():
         raise RoomreelError(f"{output} is the file to be read. Write somewhere else.")
-    progress.update("Reading the splats")
-    gaussians = read_splats(source)
+    gaussians = read_splats(source, progress)
     if y_down:
         move(gaussians.rows, Y_DOWN_FROM_WORLD)
     progress.update("Writing the splats")

@@ -4,17 +4,19 @@ from codecs import BOM_UTF8
 from pathlib import Path
 
 from roomreel.core.errors import RoomreelError
+from roomreel.core.progress import SILENT, Progress
 from roomreel.splats.formats import sog, spz
 from roomreel.splats.formats.ply import read_ply, write_ply
 from roomreel.splats.formats.splat import read_splat, write_splat
 from roomreel.splats.gaussians import Gaussians
 
 
-def read_splats(source: Path) -> Gaussians:
+def read_splats(source: Path, progress: Progress = SILENT) -> Gaussians:
     """Read any splat file, or a SOG's folder, in the axes that a PLY of it would have."""
     file = source / sog.META if source.is_dir() else source
     if not file.is_file():
         raise RoomreelError(f"{file} does not exist. Name a .ply, .splat, .spz or .sog file, or a SOG's folder.")
+    progress.update("Reading the splats")
     with file.open("rb") as stream:
         start = stream.read(256)
     if start.startswith((b"ply\n", b"ply\r")):
