@@ -4,12 +4,13 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import pixel_shuffle, scaled_dot_product_attention, unfold
+from torch.nn.functional import avg_pool2d, pixel_shuffle, scaled_dot_product_attention, unfold
 
 from roomreel.inbetween.kfcw.alignment import align, cell_centres, fetch, moved
 from roomreel.inbetween.kfcw.frames import FrameEmbedding, Frames, waves, zeroed
 
 _PATCH, _HEAD = 2, 32
+_SHIFTS = (0, 0), (0, 1), (0, -1), (0, 2), (0, -2), (1, 0), (-1, 0)
 _BANDS = (4, 256, 32), (6, 64, 3), (6, 64, 3)
 """Rotary frequencies for the frame index, the row and the column: how many, and the longest and shortest period."""
 
@@ -52,7 +53,7 @@ class CompactTransformer(nn.Module):
 
     def __init__(self, channels: int, light_width: int | None, width: int, depth: int) -> None:
         super().__init__()
-        self.enter = nn.Linear((4 * channels + 8) * (2 * _PATCH) ** 2, width)
+        self.enter = nn.Linear((4 * channels + 8 + len(_SHIFTS)) * (2 * _PATCH) ** 2, width)
         self.frame = FrameEmbedding(width, light_width)
         self.place = nn.Linear(16, width)
         self.blocks = nn.ModuleList(_Block(width) for _ in range(depth))
@@ -74,6 +75,7 @@ class CompactTransformer(nn.Module):
         travel = torch.sub(*skip.points.chunk(2)).permute(0, 3, 1, 2).clamp(-2, 2)
         later = skip.distance.chunk(2)[0].expand_as(clean)
         cells = [latents * signal, fill, *fetched.chunk(2), *there.chunk(2), travel, later, signal, clean, nearness]
+        cells.append(_mismatch(fetched.detach(), there))
         heads = self._transform(torch.cat(cells, dim=1).detach(), frames).float()
         residual, spread, flow, choice = torch.split(heads, [channels, channels, 4, 3], dim=1)
 
@@ -151,3 +153,11 @@ def _spread(latents: Tensor, clean: Tensor) -> tuple[Tensor, Tensor]:
     kernel = (torch.cdist(cells, cells) ** 2 + 0.5) ** -2
     sums = (torch.cat([latents * clean, clean], dim=1).flatten(2) @ kernel).view(len(clean), -1, *clean.shape[2:])
     return sums[:, :-1] / (sums[:, -1:] + 1e-6), sums[:, -1:].clamp(max=1).sqrt()
+
+
+def _mismatch(fetched: Tensor, there: Tensor) -> Tensor:
+    """(N / 2, shifts, h, w): how the two keyframes differ as aligned, and how much each further shift changes that."""
+    (earlier, later), (earlier_there, later_there) = fetched.chunk(2), there.chunk(2)
+    costs = torch.stack([(earlier - later.roll(shift, (2, 3))).abs().mean(1) for shift in _SHIFTS], dim=1)
+    relative = torch.cat([costs[:, :1], 4 * (costs[:, 1:] - costs[:, :1])], dim=1)
+    return avg_pool2d(relative * earlier_there * later_there, 3, 1, 1)

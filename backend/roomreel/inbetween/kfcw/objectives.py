@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import interpolate, max_pool2d, normalize
+from torch.nn.functional import avg_pool2d, interpolate, max_pool2d, normalize
 
 from roomreel.core.arrays import Bools, Ints
 from roomreel.inbetween.kfcw.corpus import JITTER_EVERY, Corpus
@@ -16,6 +16,7 @@ _SHORTEST_SPAN = JITTER_EVERY
 _THINNED = 3
 """Frames kept in each gap of a thinned clip. Neighbours are so alike that more clips teach more than whole ones."""
 _TARGET_NOISED = 0.8
+_BROAD_WEIGHT = 4
 _NEARBY = 20
 """Multiview conditions are within so many pictures of the target, so that on a long walk they show the same room."""
 _JITTERED, _MASKED, _GUIDED, _PURE_NOISE = 0.4, 0.3, 0.4, 0.4
@@ -33,9 +34,11 @@ class Batch:
     def loss(self, predicted: Tensor) -> Tensor:
         """Squared error, weighted up to five times where there is little noise and so little to get wrong."""
         weights = self.scored / self.frames.noise.square().clamp(min=0.2)
-        return ((predicted - self.truth).square().mean(2, keepdim=True) * weights).sum() / self.scored.sum().clamp(
-            min=1
-        )
+        error = (predicted - self.truth) * self.scored
+        # Most of a latent's variance is grain that no small model can foresee. Shapes and colours count for more.
+        broad = avg_pool2d(error.flatten(0, 1), 3, 1, 1).view_as(error)
+        squares = (error.square() + _BROAD_WEIGHT * broad.square()).mean(2, keepdim=True)
+        return (squares * weights).sum() / self.scored.sum().clamp(min=1)
 
 
 class Objectives:

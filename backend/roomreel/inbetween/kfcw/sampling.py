@@ -1,5 +1,6 @@
 """Runs KFC-W: the frames between keyframes, from noise or into the holes of a guide."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
@@ -23,9 +24,11 @@ from roomreel.splats.device import Device
 
 DDIM_STEPS = 50
 _MOST_KEYFRAMES = 5
+_LEAST_SIZE = 192, 120
+"""A compact model that was trained on smaller frames still does better at this size."""
 _HOLE = 0.3
 """The share of a cell that must be unseen for it to be denoised. Thinner cracks keep the guide's own guess."""
-_COMPACT_NOISE = 0.25
+_COMPACT_NOISE = 0.4
 """The compact model starts from fainter noise than it was trained on. It cannot turn more into detail, only flicker."""
 
 _Slot = tuple[int, int]
@@ -54,7 +57,7 @@ def generate(
     file, place = weights or SHIPPED, torch_device(device)
     design, network = read_design(file), read_network(file, place).eval()
     size = keyframes[0].shape[1], keyframes[0].shape[0]
-    small = working_size(size, design.size, GRID)
+    small = working_size(size, design.size if design.base else max(design.size, _LEAST_SIZE, key=math.prod), GRID)
     cells = small[0] // CELL, small[1] // CELL
 
     noisy: dict[_Slot, Tensor] = {}  # (1, h, w) each

@@ -15,7 +15,7 @@ from roomreel.core.files import content_hash, value_hash
 from roomreel.core.progress import SILENT, Progress
 from roomreel.inbetween.kfcw.checkpoint import resume, save_checkpoint
 from roomreel.inbetween.kfcw.corpus import Corpus
-from roomreel.inbetween.kfcw.encoding import check_output, gather
+from roomreel.inbetween.kfcw.encoding import SUFFIX, check_output, gather
 from roomreel.inbetween.kfcw.hardware import quick_precision, torch_device
 from roomreel.inbetween.kfcw.objectives import Batch, Objectives
 from roomreel.inbetween.kfcw.weights import (
@@ -60,19 +60,23 @@ def train_inbetween(
     transients: bool = True,
     size: Size | None = None,
     batch: int = 8,
+    width: int = 128,
+    depth: int = 4,
     seed: int = 0,
     device: Device = "auto",
     progress: Progress = SILENT,
 ) -> InbetweenTrainingSummary:
     """Write weights to `output`, from photo or frame folders, videos, projects, or `encode_inbetween`'s files.
 
-    It adapts the shipped weights, or those in `start`. With `scratch` it trains a new compact model, and with `base`
-    a new LoRA on that Wan model. `multiview` and `illumination` switch off the paper's two ablated parts, and
-    `transients` the search for people and vehicles.
+    It adapts the shipped weights, or those in `start`. With `scratch` it trains a new compact model of `width` and
+    `depth`, and with `base` a new LoRA on that Wan model. `multiview` and `illumination` switch off the paper's two
+    ablated parts, and `transients` the search for people and vehicles.
     """
     check_output(output, sources)
     if steps < 1 or batch < 1:
         raise RoomreelError("Training needs at least one step, and a batch of at least one.")
+    if width not in range(32, 4097, 32) or depth not in range(1, 65):
+        raise RoomreelError("The model's width is a multiple of 32 up to 4096, and its depth is from 1 to 64.")
     if sum(map(bool, (start, scratch, base))) > 1:
         raise RoomreelError("Training starts from weights, from scratch or from a base model. Choose one.")
     start = None if scratch or base else start or SHIPPED
@@ -82,13 +86,15 @@ def train_inbetween(
     place = torch_device(device)
     if given:
         base = given.base
+        size = size if size or any(source.suffix == SUFFIX for source in sources) else given.size
     elif base and Path(base).is_dir():
         base = str(Path(base).resolve())
     corpus = gather(sources, base, size, transients, seed, device, progress)
 
     light_width = corpus.lights.shape[1] if illumination else None
-    design = Design(size=corpus.size, channels=corpus.latents.shape[1], light_width=light_width, base=base)
-    if given and (given.channels != design.channels or given.light_width not in (None, light_width)):
+    channels = corpus.latents.shape[1]
+    design = Design(size=corpus.size, channels=channels, light_width=light_width, base=base, width=width, depth=depth)
+    if given and (given.channels != channels or given.light_width not in (None, light_width)):
         raise RoomreelError(f"{start} was trained with another VAE or light encoder. Train from scratch.")
     design = given.model_copy(update={"size": corpus.size}) if given else design
     # Accelerate's state is one for the process, so the device and the precision are set here and not through it.
@@ -131,14 +137,14 @@ def _fit(
     progress: Progress,
 ) -> float:
     parameters = list(trained_parameters(network).values())
-    optimiser = torch.optim.AdamW(parameters, rate, betas=(0.9, 0.98), weight_decay=0.05, fused=True)
-    if first := resume(checkpoint, key, optimiser):
+    optimisers = _optimisers(network)
+    if first := resume(checkpoint, key, optimisers):
         progress.note(f"Resuming training at step {first}")
-    model, stepper = accelerator.prepare(network.train(), optimiser)
+    model, *steppers = accelerator.prepare(network.train(), *optimisers)
 
     def save(step: int) -> None:
         if accelerator.is_main_process:
-            save_checkpoint(checkpoint, key, step, optimiser)
+            save_checkpoint(checkpoint, key, step, optimisers)
 
     losses = []
     for step in range(first, steps):
@@ -149,19 +155,28 @@ def _fit(
             raise
         if step > first and step % _ROUND == 0:
             save(step)
-        optimiser.param_groups[0]["lr"] = rate * min((step + 1) / min(50, steps), 1, 1.5 * (1 - step / steps))
         batch = draw(step)
         with quick_precision(batch.truth.device):
             predicted = model(batch.frames)
         loss = batch.loss(predicted)
         if not loss.isfinite():
             raise RoomreelError(f"Training diverged at step {step}. Check the sources, or use another seed.")
-        stepper.zero_grad()
+        network.zero_grad()
         accelerator.backward(loss)
         accelerator.clip_grad_norm_(parameters, 1.0)
-        stepper.step()
+        for stepper in steppers:
+            stepper.param_groups[0]["lr"] = rate * min((step + 1) / min(50, steps), 1, 1.5 * (1 - step / steps))
+            stepper.step()
         losses.append(loss.item())
     return float(np.mean(losses[-_ROUND:]))
+
+
+def _optimisers(network: Denoiser) -> list[torch.optim.Optimizer]:
+    """Muon for the compact model's hidden matrices, which learn far sooner by it, and AdamW for the rest."""
+    trained = trained_parameters(network)
+    hidden = [trained.pop(n) for n, p in list(trained.items()) if p.ndim == 2 and n.startswith(("blocks.", "enter."))]
+    adam = torch.optim.AdamW(trained.values(), betas=(0.9, 0.98), fused=True)
+    return [adam, torch.optim.Muon(hidden, weight_decay=0.1, adjust_lr_fn="match_rms_adamw")] if hidden else [adam]
 
 
 def _hash(corpus: Corpus) -> str:

@@ -30,8 +30,8 @@ class Design(BaseModel, frozen=True):
     base: str | None = None
     """The pretrained Wan model under a LoRA, or None for the compact transformer."""
     rank: _Count = 32
-    width: Annotated[_Count, Field(multiple_of=32)] = 128
-    depth: Annotated[int, Field(ge=1, le=64)] = 4
+    width: Annotated[_Count, Field(multiple_of=32)]
+    depth: Annotated[int, Field(ge=1, le=64)]
 
     def build(self, device: torch.device) -> Denoiser:
         if self.base:
