@@ -49,9 +49,9 @@ def step_seconds(scene: Scene, splats: Gaussians, size: Size, steps: int, raster
     photos = [rasteriser.upload(read_image(view.file, size).transpose(2, 0, 1)) for view in scene.views]
 
     def step(index: int) -> None:
-        rows, first, second = table
+        rows = table[0]
         _, d_colours = rasteriser.loss(rasteriser.render(rows, scene.views[index].camera.resized(size)), photos[index])
-        rasteriser.adam(rows, first, second, rasteriser.backward(d_colours), rates, rates + np.inf)
+        rasteriser.adam(table, rasteriser.backward(d_colours), rates, 1e-3, 1e3)
 
     order = np.resize(np.random.default_rng(0).permutation(len(photos)), steps)
     return mean_seconds([partial(step, int(index)) for index in order], lambda: rasteriser.download(table[0, 0]))

@@ -9,6 +9,7 @@ from scipy.special import legendre
 
 from roomreel.core.cameras import Camera
 from roomreel.splats import gaussians as layout
+from roomreel.splats.rasteriser import TONE_STARTS
 
 torch.set_num_threads(1)  # The tensors are small, and spinning threads crawl on a busy machine.
 
@@ -33,7 +34,7 @@ def rotations(wxyz):
     return torch.eye(3) + 2 * w[:, None, None] * skew + 2 * skew @ skew
 
 
-def draw(means, wxyz, scales, opacities, coefficients, camera, on_centres=lambda centres: centres):
+def draw(means, wxyz, scales, opacities, coefficients, camera, on_centres=lambda centres: centres, dilation=0.3):
     """Premultiplied colour, alpha and depth, (5, height, width). `coefficients` is (N, (degree + 1)^2, 3)."""
     (width, height), (fx, fy, cx, cy) = camera.size, camera.lens.tolist()
     pose = torch.tensor(camera.world_from_camera)
@@ -43,7 +44,7 @@ def draw(means, wxyz, scales, opacities, coefficients, camera, on_centres=lambda
     v = (y / z).clamp((-0.15 * height - cy) / fy, (1.15 * height - cy) / fy)
     jacobian = torch.stack([fx / z, 0 * z, -fx * u / z, 0 * z, fy / z, -fy * v / z], -1).reshape(-1, 2, 3)
     half = jacobian @ pose[:3, :3].T @ (rotations(wxyz) * scales[:, None])
-    conics = torch.linalg.inv(half @ half.mT + 0.3 * torch.eye(2))
+    conics = torch.linalg.inv(half @ half.mT + dilation * torch.eye(2))
     basis = harmonics(torch.nn.functional.normalize(offsets, dim=-1), math.isqrt(coefficients.shape[1]) - 1)
     colours = (torch.einsum("nk,nkc->nc", basis, coefficients) + 0.5).clamp(min=0)
 
@@ -56,12 +57,19 @@ def draw(means, wxyz, scales, opacities, coefficients, camera, on_centres=lambda
     return (torch.column_stack([colours, torch.ones_like(z), z])[order].T @ weights).reshape(5, height, width)
 
 
-def render(rows, camera, background=(0, 0, 0)):
+def render(rows, camera, background=(0, 0, 0), tone=None, dilation=0.3):
     higher = rows[:, layout.sh_columns(layout.degree_of(rows.shape[1]))].unflatten(1, (-1, 3))
     coefficients = torch.cat([rows[:, None, layout.BASE_COLOUR], higher], 1)
     scales, opacities = rows[:, layout.LOG_SCALE].exp(), rows[:, layout.LOGIT_OPACITY].sigmoid()
-    image = draw(rows[:, layout.MEAN], rows[:, layout.WXYZ], scales, opacities, coefficients, camera)
-    return torch.cat([image[:3] + (1 - image[3]) * torch.tensor(background)[:, None, None], image[3:]])
+    image = draw(rows[:, layout.MEAN], rows[:, layout.WXYZ], scales, opacities, coefficients, camera, dilation=dilation)
+    colours = image[:3] + (1 - image[3]) * torch.tensor(background)[:, None, None]
+    return torch.cat([colours if tone is None else toned(colours, tone), image[3:]])
+
+
+def toned(colours, tone):
+    """Gains, then a curve written as a sum of hinges."""
+    bends = torch.diff(tone[3:], prepend=tone.new_zeros(1))
+    return ((colours * tone[:3, None, None])[..., None] - torch.tensor(TONE_STARTS)).relu() @ bends
 
 
 def random_scene(seed, count, degree, size):

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from roomreel.core.arrays import Size
-from roomreel.splats.train import Effort
+from roomreel.splats.schedule import Effort
 
 PresetName = Literal["draft", "standard", "best"]
 

@@ -19,17 +19,20 @@ from roomreel.core.cameras import Camera
 from roomreel.core.errors import RoomreelError
 from roomreel.core.progress import SILENT, Progress
 from roomreel.splats import gaussians as layout
+from roomreel.splats.corrections import Corrections
 from roomreel.splats.cpu.blending import OPAQUE
 from roomreel.splats.cuda import GsplatRasteriser
 from roomreel.splats.device import choose_rasteriser, cuda_obstacle
 from roomreel.splats.gaussians import Gaussians
 from roomreel.splats.holdout import ssim
 from roomreel.splats.rasteriser import Gradients
-from roomreel.splats.train import Effort, Trainer
+from roomreel.splats.schedule import Effort
+from roomreel.splats.train import Trainer
 
 seeds, degrees = st.integers(0, 10**6), st.integers(0, 3)
 sizes = st.tuples(st.integers(16, 150), st.integers(16, 40))
 BACKGROUND = (0.2, 0.3, 0.9)
+TONE = np.array([0.7, 1.0, 1.4, 0.8, 0.9, 1.0, 1.05, 1.0, 0.9, 0.8, 0.7], np.float32)
 
 
 def oracle_as_gsplat(**given):
@@ -44,7 +47,7 @@ def oracle_as_gsplat(**given):
         return centres
 
     splats = (given[name].double() for name in ("means", "quats", "scales", "opacities", "colors"))
-    image = oracle.draw(*splats, camera, watch).float().permute(1, 2, 0)[None]
+    image = oracle.draw(*splats, camera, watch, given["eps2d"]).float().permute(1, 2, 0)[None]
     return image[..., [0, 1, 2, 4]], image[..., 3:4], meta
 
 
@@ -69,24 +72,50 @@ def test_colour_alpha_and_depth_match_the_oracle(rasteriser, seed, degree, size,
     assert error.max() < 0.02  # A splat whose alpha rounds to the other side of 1 / 255.
 
 
-@given(seed=seeds, degree=degrees, size=sizes)
-def test_gradients_match_the_oracle(rasteriser, seed, degree, size):
+@given(seed=seeds, degree=degrees, size=sizes, toned=st.booleans())
+@example(seed=2, degree=0, size=(171, 97), toned=True)
+def test_gradients_match_the_oracle(rasteriser, seed, degree, size, toned):
     rows, camera = oracle.random_scene(seed, 80, degree, size)
     leaf = torch.tensor(rows).double().requires_grad_()
-    image = oracle.render(leaf, camera, BACKGROUND)
-    d_colours = np.random.default_rng(seed).normal(1, 1, (3, *size[::-1])).astype(np.float32)
-    d_colours *= image[3].detach().numpy() < 1 - OPAQUE  # Real rasterisers stop early where a pixel is opaque.
-    (expected,) = torch.autograd.grad(image[:3], leaf, torch.tensor(d_colours).double())
+    tone, tone_leaf = (TONE, torch.tensor(TONE).double().requires_grad_()) if toned else (None, None)
+    image = oracle.render(leaf, camera, BACKGROUND, tone_leaf, dilation=0.2)
+    d_image = np.random.default_rng(seed).normal(1, 1, (4, *size[::-1])).astype(np.float32)
+    d_image *= image[3].detach().numpy() < 1 - OPAQUE  # Real rasterisers stop early where a pixel is opaque.
+    image[[0, 1, 2, 4]].backward(torch.tensor(d_image).double())
+    expected = leaf.grad
 
-    rasteriser.render(rasteriser.upload(rows), camera, BACKGROUND)
-    sparse, found = rasteriser.backward(rasteriser.upload(d_colours)), np.zeros_like(rows)
+    drawn = rasteriser.download(rasteriser.render(rasteriser.upload(rows), camera, BACKGROUND, tone, 0.2))
+    assert np.abs(drawn - image.detach().numpy())[:3].mean() < 1e-3
+    sparse, found = rasteriser.backward(rasteriser.upload(d_image)), np.zeros_like(rows)
     found[rasteriser.download(sparse.ids)] = rasteriser.download(sparse.rows)
     assert (found[:, layout.PULL] >= 0).all()
     assert found[:, layout.PULL].any()
-    parts = layout.MEAN, layout.LOG_SCALE, layout.WXYZ, layout.LOGIT_OPACITY, layout.BASE_COLOUR, slice(15, None)
+    parts = layout.MEAN, layout.LOG_SCALE, layout.WXYZ, layout.LOGIT_OPACITY, layout.BASE_COLOUR, slice(16, None)
     for part in parts:
         wanted = expected[:, part].numpy()
         assert np.linalg.norm(found[:, part] - wanted) <= 3e-3 * np.linalg.norm(wanted), part
+    if toned:
+        assert np.linalg.norm(rasteriser.download(sparse.tone) - tone_leaf.grad.numpy()) < 3e-3 * tone_leaf.grad.norm()
+    shown = rasteriser.download(sparse.ids)
+    pixels = camera.project(rows[shown, layout.MEAN])[1] / camera.lens[0]
+    np.testing.assert_allclose(found[shown, layout.PIXEL], pixels, rtol=1e-3)
+
+
+@pytest.mark.parametrize("axis", range(6))
+def test_the_cameras_gradient_predicts_the_effect_of_moving_it(rasteriser, axis):
+    rng, (_, camera) = np.random.default_rng(0), oracle.random_scene(0, 1, 0, (96, 64))
+    points = camera.unproject(rng.uniform(0.2, 0.8, (21, 2)) * camera.size, rng.uniform(1, 3, 21))
+    rows = rasteriser.upload(Gaussians.from_points(points, rng.integers(0, 256, (21, 3)), 0.03, 0.6).rows)
+
+    def moved(amount):
+        corrections = Corrections.from_gains(np.zeros((1, 3)))
+        corrections.poses[0, 0, axis] = amount
+        return rasteriser.download(rasteriser.render(rows, corrections.camera(0, camera, 1.0)))[:3].copy()
+
+    change = (moved(1e-3) - moved(-1e-3)) / 2e-3
+    moved(0)
+    d_pose = rasteriser.backward(rasteriser.upload(np.vstack([change, 0 * change[:1]]))).pose
+    assert float(d_pose[axis]) == pytest.approx(np.square(change).sum(), rel=0.1)
 
 
 @given(seed=seeds, size=st.tuples(st.integers(11, 520), st.integers(11, 200)))
@@ -100,9 +129,10 @@ def test_loss_and_its_gradient_follow_the_definition(rasteriser, seed, size):
     target = torch.tensor(photo / 255)
     expected = 0.8 * (leaf - target).abs().mean() + 0.2 * (1 - oracle.ssim(leaf, target))
     expected.backward()
-    loss, d_colours = rasteriser.loss(rasteriser.upload(image), rasteriser.upload(photo))
+    loss, d_image = rasteriser.loss(rasteriser.upload(image), rasteriser.upload(photo))
     assert float(loss) == pytest.approx(expected.item(), rel=1e-4)
-    assert np.linalg.norm(rasteriser.download(d_colours) - leaf.grad.numpy()) < 1e-2 * leaf.grad.norm().item()
+    assert not rasteriser.download(d_image)[3].any()
+    assert np.linalg.norm(rasteriser.download(d_image)[:3] - leaf.grad.numpy()) < 1e-2 * leaf.grad.norm().item()
 
 
 def test_the_reported_ssim_follows_the_definition():
@@ -115,31 +145,40 @@ def test_adam_moves_only_the_splats_that_showed(rasteriser):
     rng = np.random.default_rng(0)
     before, rates = rng.random((3, 3000, 32), np.float32), rng.random(32)
     ids, gradient = np.arange(0, 3000, 2, dtype=np.int32), rng.normal(size=(1500, 32)).astype(np.float32)
+    gradient[:, layout.PIXEL], before[2, ::4, layout.PIXEL], rates[layout.PIXEL] = rng.random(1500), 0, 0
     table = rasteriser.upload(before.copy())
-    rasteriser.adam(*table, Gradients(rasteriser.upload(ids), rasteriser.upload(gradient)), rates, rates + 0.5)
+    rasteriser.adam(table, Gradients(rasteriser.upload(ids), rasteriser.upload(gradient)), rates, 2.0, 1.5)
     rows, first, second = expected = before.copy()
+    least = np.where(
+        ids % 4, np.minimum(second[ids, layout.PIXEL], gradient[:, layout.PIXEL]), gradient[:, layout.PIXEL]
+    )
     first[ids] = 0.9 * first[ids] + 0.1 * gradient
     second[ids] = 0.999 * second[ids] + 0.001 * gradient**2
-    rows[ids] = np.minimum(rows[ids] - rates * first[ids] / np.sqrt(second[ids]), rates + 0.5)
+    rows[ids] -= rates * first[ids] / np.sqrt(second[ids])
+    rows[ids, layout.LOG_SCALE] = rows[ids, layout.LOG_SCALE].clip(np.log(2 * least)[:, None], np.log(1.5))
+    second[ids, layout.PIXEL] = least
     np.testing.assert_allclose(rasteriser.download(table), expected, rtol=1e-4, atol=1e-5)
 
 
-def test_a_picture_is_the_render_in_bytes(rasteriser):
+@pytest.mark.parametrize("tone", [None, TONE])
+def test_a_picture_is_the_render_in_bytes(rasteriser, tone):
     rows, camera = oracle.random_scene(3, 200, 2, (131, 43))
-    expected = rasteriser.download(rasteriser.render(rasteriser.upload(rows), camera))[:3].transpose(1, 2, 0) * 255
-    assert np.abs(rasteriser.picture(rasteriser.upload(rows), camera) - expected.clip(0, 255)).max() < 0.51
+    expected = (
+        rasteriser.download(rasteriser.render(rasteriser.upload(rows), camera, tone=tone))[:3].transpose(1, 2, 0) * 255
+    )
+    assert np.abs(rasteriser.picture(rasteriser.upload(rows), camera, tone) - expected.clip(0, 255)).max() < 0.51
 
 
 def test_the_trainer_learns_on_it(rasteriser, small_project):
     scene = pipeline.read_scene(small_project)
-    view, effort = scene.views[0], Effort(steps=40, seconds=600, longest_side=32, splats=400, degree=1)
+    view, effort = scene.views[0], Effort(steps=200, seconds=600, longest_side=32, splats=400, degree=1)
     camera = view.camera.resized(effort.size_of(view))
     photo = rasteriser.upload(pipeline.preview(small_project, camera).transpose(2, 0, 1))
     trainer = Trainer(replace(scene, views=[view]), effort, rasteriser)
     state = trainer.first_state()
     before = float(rasteriser.loss(rasteriser.render(state.table[0], camera), photo)[0])
-    for step in range(110):  # Past the first split, and the step up in SH degree.
-        trainer.step(state, step / 200)
+    for _ in range(110):  # Past the first split, and the step up in SH degree.
+        trainer.step(state)
     assert state.table.shape[2] == layout.row_width(1)
     assert float(rasteriser.loss(rasteriser.render(state.table[0], camera), photo)[0]) < 0.7 * before
 
@@ -152,7 +191,7 @@ def test_broken_splats_spoil_no_memory(poison):
     broken = np.repeat(rows[:40], 11, axis=0)
     broken[np.arange(440), np.tile(np.arange(11), 40)] = poison
     assert np.isfinite(rasteriser.render(np.vstack([rows, broken]), camera)[:4]).all()
-    assert rasteriser.backward(np.ones((3, 60, 200), np.float32)).ids.max() < 504
+    assert rasteriser.backward(np.ones((4, 60, 200), np.float32)).ids.max() < 504
     np.testing.assert_array_equal(rasteriser.picture(rows, camera), clean)
 
 
@@ -160,7 +199,7 @@ def test_thrift_adds_the_gradient_of_a_splats_log_alpha_over_its_pixels():
     rasteriser, camera = choose_rasteriser("cpu", SILENT), Camera(np.eye(4), np.array([99.0, 99, 50, 50]), (100, 100))
     rows = Gaussians.from_points(np.array([[0.0, 0, 1]]), np.zeros((1, 3), np.uint8), 0.1, opacity=0.4).rows
     covered = (rasteriser.render(rows, camera)[3] > 0).mean()
-    (gradient,) = rasteriser.backward(np.zeros((3, 100, 100), np.float32), thrift=2.0).rows
+    (gradient,) = rasteriser.backward(np.zeros((4, 100, 100), np.float32), thrift=2.0).rows
     assert gradient[layout.LOGIT_OPACITY] == pytest.approx(2 * covered * (1 - 0.4), rel=1e-3)
     assert (gradient[layout.LOG_SCALE][:2] > 0).all()
     assert gradient[layout.PULL] == 0
@@ -171,16 +210,16 @@ def test_nothing_in_view_gives_the_background_and_no_gradients():
     behind = Gaussians.from_points(np.array([[0.0, 0, -1]]), np.zeros((1, 3), np.uint8), 0.1).rows
     for rows in (behind, behind[:0]):
         np.testing.assert_allclose(rasteriser.render(rows, camera, BACKGROUND)[:, 5, 5], [*BACKGROUND, 0, 0])
-        assert len(rasteriser.backward(np.ones((3, 20, 20), np.float32)).ids) == 0
+        assert len(rasteriser.backward(np.ones((4, 20, 20), np.float32)).ids) == 0
 
 
 def test_training_gives_the_same_bits_on_any_number_of_threads(small_project):
     script = (
         "import hashlib, sys; from roomreel import pipeline; from roomreel.splats import train, device\n"
         "scene = pipeline.read_scene(sys.argv[1])\n"
-        "trainer = train.Trainer(scene, train.Effort(1, 1, 160, 9000, 1), device.CpuRasteriser())\n"
+        "trainer = train.Trainer(scene, train.Effort(150, 1e6, 160, 9000, 1), device.CpuRasteriser())\n"
         "state = trainer.first_state()\n"
-        "for step in range(120): trainer.step(state, 0.5)\n"
+        "for _ in range(120): trainer.step(state)\n"
         "print(hashlib.sha256(state.table).hexdigest())"
     )
     command = [sys.executable, "-c", script, small_project]

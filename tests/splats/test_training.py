@@ -18,8 +18,8 @@ from roomreel.splats import gaussians as layout
 from roomreel.splats.cpu.rasteriser import CpuRasteriser
 from roomreel.splats.formats.ply import read_ply
 from roomreel.splats.refine import refine
+from roomreel.splats.schedule import Effort
 from roomreel.splats.stage import train_splats
-from roomreel.splats.train import Effort
 
 EFFORT = Effort(steps=600, seconds=600, longest_side=160, splats=6000, degree=1)
 
@@ -98,6 +98,22 @@ def test_no_splat_grows_into_a_backdrop(project):
         write_image(photo, np.full((96, 160, 3), 200, np.uint8))
     train(project, replace(EFFORT, splats=600))
     assert np.exp(read_ply(project / "splats/scene.ply").rows[:, layout.LOG_SCALE]).max() < 0.8
+
+
+def test_training_stops_at_a_wanted_quality_and_leaves_a_preview(project):
+    summary = train(project, replace(EFFORT, steps=100_000, psnr=32))
+    assert summary.steps < 2000
+    assert 32 <= summary.psnr < 33
+    photo, render = np.hsplit(read_image(project / "splats/preview.jpg").astype(int), 2)
+    assert 0 < np.abs(photo - render).mean() < 15
+
+
+def test_no_splat_is_much_finer_than_a_pixel(project):
+    train(project)
+    nearest_pixel = 1.0 / 110  # A metre away.
+    assert (
+        np.quantile(np.exp(read_ply(project / "splats/scene.ply").rows[:, layout.LOG_SCALE]), 0.01) > nearest_pixel / 2
+    )
 
 
 def test_seconds_replace_the_presets_steps(project):

@@ -16,6 +16,7 @@ from roomreel.paths.camera_path import CameraPath
 from roomreel.pipeline.paths import read_path
 from roomreel.splats.device import Device
 from roomreel.splats.exchange import current_splats
+from roomreel.splats.exposure import exposure_file
 from roomreel.splats.frames import Pass, open_studio
 from roomreel.splats.renderer import Planes, Renderer
 
@@ -71,7 +72,7 @@ def _valid(camera: Camera) -> Camera:
 
 def _loaded(project: Location, device: Device) -> Renderer:
     opened = Project.open(Path(project))
-    files = opened.require(opened.splats, "splat"), opened.sparse if opened.sparse.exists() else opened.splats
+    files = filter(Path.exists, (opened.require(opened.splats, "splat"), exposure_file(opened.splats), opened.sparse))
     return _renderer(opened, tuple((file.stat().st_mtime_ns, file.stat().st_size) for file in files), device)
 
 

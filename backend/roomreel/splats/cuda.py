@@ -1,5 +1,6 @@
 """The rasteriser interface over gsplat and torch."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -13,7 +14,7 @@ from roomreel.core.arrays import Floats, Ints, Pixels
 from roomreel.core.cameras import Camera
 from roomreel.splats import gaussians as layout
 from roomreel.splats import rasteriser as model
-from roomreel.splats.rasteriser import Colour, Gradients
+from roomreel.splats.rasteriser import BLACK, DILATION, Colour, Gradients, Tone
 
 
 class GsplatRasteriser:
@@ -23,6 +24,7 @@ class GsplatRasteriser:
         self.name = f"gsplat on {device}"
         self._rasterization, self._device = rasterization, device
         self._taps = self.upload(model.SSIM_TAPS)
+        self._pieces = self.upload(np.array([model.TONE_STARTS, model.TONE_WIDTHS]))  # (2, K)
 
     def upload(self, array: NDArray[Any]) -> Tensor:
         return torch.tensor(array, device=self._device).contiguous()
@@ -33,8 +35,15 @@ class GsplatRasteriser:
     def select(self, table: Tensor, ids: Ints) -> Tensor:
         return table.index_select(1, self.upload(ids))
 
-    def render(self, rows: Tensor, camera: Camera, background: Colour = (0, 0, 0)) -> Tensor:
-        self._rows = rows = rows.detach().requires_grad_()
+    def render(
+        self,
+        rows: Tensor,
+        camera: Camera,
+        background: Colour = BLACK,
+        tone: Tone | None = None,
+        dilation: float = DILATION,
+    ) -> Tensor:
+        rows = rows.detach().requires_grad_()
         degree = layout.degree_of(rows.shape[1])
         higher = rows[:, layout.sh_columns(degree)].reshape(len(rows), degree * (degree + 2), 3)
         planes, alpha, meta = self._rasterization(
@@ -48,20 +57,26 @@ class GsplatRasteriser:
             width=int(camera.size[0]),
             height=int(camera.size[1]),
             near_plane=model.NEAR,
-            eps2d=model.DILATION,
+            eps2d=dilation,
             sh_degree=degree,
             packed=False,
             render_mode="RGB+D",
             absgrad=True,
         )
         planes, alpha = planes[0].permute(2, 0, 1), alpha[0].permute(2, 0, 1)  # (4, H, W), (1, H, W)
-        self._centres = meta["means2d"]
-        self._colours = planes[:3] + (1 - alpha) * self.upload(np.array(background, np.float32))[:, None, None]
-        return torch.cat([self._colours, alpha, planes[3:]]).detach()
+        self._centres, self._camera = meta["means2d"], camera
+        colours = planes[:3] + (1 - alpha) * self.upload(np.array(background, np.float32))[:, None, None]
+        self._leaves = [rows]
+        if tone is not None:
+            self._leaves.append(leaf := self.upload(tone).requires_grad_())
+            levels, (starts, widths) = colours * leaf[:3, None, None], self._pieces
+            colours = torch.minimum((levels[..., None] - starts).relu(), widths) @ leaf[3:]
+        self._image = torch.cat([colours, planes[3:]])  # (4, H, W)
+        return torch.cat([colours, alpha, planes[3:]]).detach()
 
-    def picture(self, rows: Tensor, camera: Camera) -> Pixels:
+    def picture(self, rows: Tensor, camera: Camera, tone: Tone | None = None) -> Pixels:
         with torch.no_grad():
-            levels = (self.render(rows, camera)[:3] * 255 + 0.5).clamp(0, 255)
+            levels = (self.render(rows, camera, tone=tone)[:3] * 255 + 0.5).clamp(0, 255)
         return self.download(levels.to(torch.uint8).permute(1, 2, 0).contiguous())
 
     def loss(self, image: Tensor, photo: Tensor) -> tuple[Tensor, Tensor]:
@@ -75,19 +90,25 @@ class GsplatRasteriser:
             light = (2 * mixed + model.SSIM_C1) / (means + model.SSIM_C1)
             pattern = (2 * (products - mixed) + model.SSIM_C2) / (squares - means + model.SSIM_C2)
             loss = torch.lerp((x - y).abs().mean(), 1 - (light * pattern).mean(), model.SSIM_SHARE)
-            return loss.detach(), torch.autograd.grad(loss, x)[0]
+            return loss.detach(), torch.cat([*torch.autograd.grad(loss, x), torch.zeros_like(x[:1])])
 
-    def backward(self, d_colours: Tensor, thrift: float = 0.0) -> Gradients:
-        (gradients,) = torch.autograd.grad(self._colours, self._rows, d_colours)
+    def backward(self, d_image: Tensor, thrift: float = 0.0) -> Gradients:
+        gradients, *d_tone = torch.autograd.grad(self._image, self._leaves, d_image)
         gradients[:, layout.PULL] = self._centres.absgrad[0].norm(dim=-1)
         ids = gradients[:, layout.LOGIT_OPACITY].nonzero()[:, 0]
-        return Gradients(ids, gradients[ids])
+        shown, (forward, position) = gradients[ids], self.upload(self._camera.world_from_camera[:3, 2:].T).float()
+        offsets, d_means = self._leaves[0].detach()[ids, layout.MEAN] - position, shown[:, layout.MEAN]
+        shown[:, layout.PIXEL] = offsets @ forward / float(self._camera.lens[0])
+        d_pose = -torch.cat([torch.linalg.cross(offsets, d_means), d_means], dim=1).sum(dim=0)
+        return Gradients(ids, shown, d_pose, *d_tone)
 
-    def adam(
-        self, rows: Tensor, first: Tensor, second: Tensor, gradients: Gradients, rates: Floats, ceilings: Floats
-    ) -> None:
-        ids, gradient = gradients.ids, gradients.rows.nan_to_num(0, 0, 0)
-        first[ids] = mean = torch.lerp(gradient, first[ids], model.BETA_1)
-        second[ids] = square = torch.lerp(gradient * gradient, second[ids], model.BETA_2)
-        rate, ceiling = self.upload(np.array([rates, ceilings], np.float32))
-        rows[ids] = torch.minimum(rows[ids] - rate * mean / (square.sqrt() + model.EPSILON), ceiling)
+    def adam(self, table: Tensor, gradients: Gradients, rates: Floats, finest: float, largest: float) -> None:
+        gradient, (rows, first, second) = gradients.rows.nan_to_num(0, 0, 0), table[:, gradients.ids]
+        least, now = second[:, layout.PIXEL], gradient[:, layout.PIXEL]
+        pixel = torch.where(least > 0, torch.minimum(least, now), now)
+        first, second = torch.lerp(gradient, first, model.BETA_1), torch.lerp(gradient * gradient, second, model.BETA_2)
+        rows = rows - self.upload(rates.astype(np.float32)) * first / (second.sqrt() + model.EPSILON)
+        floor = (finest * pixel[:, None]).log()
+        rows[:, layout.LOG_SCALE] = torch.maximum(rows[:, layout.LOG_SCALE], floor).clamp(max=math.log(largest))
+        second[:, layout.PIXEL] = pixel
+        table[:, gradients.ids] = torch.stack([rows, first, second])

@@ -19,6 +19,7 @@ from roomreel.core.png import encode_png
 from roomreel.core.progress import Progress
 from roomreel.splats.cpu.threads import THREADS
 from roomreel.splats.device import Device
+from roomreel.splats.exposure import exposure_file
 from roomreel.splats.frame_folder import FrameFolder
 from roomreel.splats.renderer import Planes, Renderer
 
@@ -41,7 +42,7 @@ class Studio:
 
     def __init__(self, splats: Path, device: Device, pool: ThreadPoolExecutor, progress: Progress) -> None:
         self._splats, self._device, self._pool, self._progress = splats, device, pool, progress
-        self._source = content_hash(splats)
+        self._source = value_hash([content_hash(file) for file in (splats, exposure_file(splats)) if file.exists()])
         self._renderer: Renderer | None = None
         self._writing: deque[Future[None]] = deque()
         self._folders: list[FrameFolder] = []

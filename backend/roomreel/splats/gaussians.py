@@ -19,6 +19,8 @@ BASE_COLOUR = slice(11, 14)
 """The SH coefficient of degree 0. The higher ones start in the second block, red, green and blue by turns."""
 PULL = 14
 """Unused in a splat. In its gradient, a measure of how hard single pixels pull it about; only its rank matters."""
+PIXEL = 15
+"""Unused in a splat. In its gradient, the metres that a pixel spans there; its second moment keeps the least."""
 
 SH_0 = 0.28209479177387814
 

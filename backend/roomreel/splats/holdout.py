@@ -1,6 +1,6 @@
 """Judges splats on photos that they were not trained on."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import cv2
@@ -8,11 +8,12 @@ import numpy as np
 from pydantic import BaseModel
 
 from roomreel.core.arrays import Floats, Pixels
+from roomreel.core.cameras import Camera
 from roomreel.core.files import atomic
 from roomreel.core.images import read_image, write_image
 from roomreel.scene.model import View
-from roomreel.splats.rasteriser import SSIM_C1, SSIM_C2, SSIM_TAPS, SSIM_WINDOW, Array, Rasteriser
-from roomreel.splats.train import Effort
+from roomreel.splats.rasteriser import SSIM_C1, SSIM_C2, SSIM_TAPS, SSIM_WINDOW
+from roomreel.splats.schedule import Effort
 
 
 class Scores(BaseModel):
@@ -28,13 +29,13 @@ def held_out(views: Sequence[View], every: int | None) -> list[View]:
     return sorted(views, key=lambda view: view.name)[::every] if every else []
 
 
-def score(rows: Array, views: Sequence[View], effort: Effort, rasteriser: Rasteriser, folder: Path) -> Scores:
+def score(draw: Callable[[Camera], Pixels], views: Sequence[View], effort: Effort, folder: Path) -> Scores:
     """Write `folder/{render,photo}/NAME.png` and compare them."""
     figures = []
     with atomic(folder) as draft:
         for view in views:
             size = effort.size_of(view)
-            render, photo = rasteriser.picture(rows, view.camera.resized(size)), read_image(view.file, size)
+            render, photo = draw(view.camera.resized(size)), read_image(view.file, size)
             write_image((draft / "render" / view.name).with_suffix(".png"), render)
             write_image((draft / "photo" / view.name).with_suffix(".png"), photo)
             figures.append((cv2.PSNR(render, photo), ssim(render, photo)))

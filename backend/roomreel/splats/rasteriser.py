@@ -12,6 +12,7 @@ from roomreel.core.cameras import Camera
 Array = Any
 """An array on the rasteriser's device: numpy's or torch's. Callers use only the indexing that the two share."""
 Colour = tuple[float, float, float]
+BLACK = (0.0, 0.0, 0.0)
 
 NEAR = 0.1
 """Metres. Nearer splats are not drawn."""
@@ -27,6 +28,11 @@ _BELL = np.exp(-0.5 * ((np.arange(SSIM_WINDOW) - SSIM_WINDOW // 2) / 1.5) ** 2)
 SSIM_TAPS = (_BELL / _BELL.sum()).astype(np.float32)
 SSIM_C1, SSIM_C2 = 0.01**2, 0.03**2
 
+TONE_STARTS = np.array([0, 0.0625, 0.125, 0.25, 0.5, 0.75, 1, 1.25], np.float32)
+TONE_WIDTHS = np.diff(TONE_STARTS, append=np.float32(1e3))
+Tone = Floats
+"""(11,) float32. Gains for red, green and blue, then the slopes of a curve whose pieces begin at `TONE_STARTS`."""
+
 BETA_1, BETA_2, EPSILON = 0.9, 0.999, 1e-15
 
 
@@ -38,6 +44,11 @@ class Gradients:
     """(V,)"""
     rows: Array
     """(V, row width)"""
+    pose: Array = None
+    """(6,): in a turn of the camera about its centre, then in a shift, both in the world's axes. It counts how the
+    splats' centres move, and not the far smaller change in their shapes and colours."""
+    tone: Array = None
+    """In the render's tone, if it had one."""
 
 
 class Rasteriser(Protocol):
@@ -52,23 +63,34 @@ class Rasteriser(Protocol):
     def select(self, table: Array, ids: Ints) -> Array:
         """`table[:, ids]`, C-contiguous."""
 
-    def render(self, rows: Array, camera: Camera, background: Colour = (0, 0, 0)) -> Array:
+    def render(
+        self,
+        rows: Array,
+        camera: Camera,
+        background: Colour = BLACK,
+        tone: Tone | None = None,
+        dilation: float = DILATION,
+    ) -> Array:
         """(5, height, width): red, green, blue, alpha, and depth times alpha."""
 
-    def picture(self, rows: Array, camera: Camera) -> Pixels:
+    def picture(self, rows: Array, camera: Camera, tone: Tone | None = None) -> Pixels:
         """Render to a new 8-bit image on the host."""
 
     def loss(self, image: Array, photo: Array) -> tuple[Array, Array]:
-        """The loss of a render against a uint8 photo (3, height, width), and its gradient in the render's colours."""
+        """The loss of a render against a uint8 photo (3, height, width), and its gradient (4, height, width) in the
+        render's colours and depth. The last plane is zero, for the caller to add to.
+        """
 
-    def backward(self, d_colours: Array, thrift: float = 0.0) -> Gradients:
-        """Carry a gradient (3, height, width) in the last render's colours back to its splats.
+    def backward(self, d_image: Array, thrift: float = 0.0) -> Gradients:
+        """Carry such a gradient in the last render back to its splats. It may be overwritten.
 
         The CPU's time goes on layers of faint, wide splats, so it adds to the loss `thrift` times the mean over pixels
         of the sum of log(alpha / MIN_ALPHA) over their splats. A GPU has no such need, and ignores it.
         """
 
-    def adam(
-        self, rows: Array, first: Array, second: Array, gradients: Gradients, rates: Floats, ceilings: Floats
-    ) -> None:
-        """Update the splats that have gradients, and their moments, in place. `rates` and `ceilings` are by column."""
+    def adam(self, table: Array, gradients: Gradients, rates: Floats, finest: float, largest: float) -> None:
+        """Update the splats that have gradients in `table`, which is (3, N, row width) with their two moments.
+
+        `rates` are by column. A deviation stays over `finest` pixels of the splat's nearest photo, and under `largest`
+        metres.
+        """

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 from scipy.special import expit, logit
 
-from roomreel.splats.gaussians import BLOCK, LOG_SCALE, LOGIT_OPACITY, MEAN, PULL, WXYZ
+from roomreel.splats.gaussians import BLOCK, LOG_SCALE, LOGIT_OPACITY, MEAN, PIXEL, PULL, WXYZ
 from roomreel.splats.rasteriser import Array, Rasteriser
 
 _FAINTEST = 0.02
@@ -37,5 +37,7 @@ def refine(table: Array, target: int, fade: float, rasteriser: Rasteriser) -> Ar
     table[0, :, :BLOCK] = rasteriser.upload(blocks)
     table[2, :, PULL] = 0
     # With no moments and no bias correction, Adam's first steps are long: children find their places quickly.
-    table[1:, rasteriser.upload(halves.ravel())] = 0
+    children = rasteriser.upload(halves.ravel())
+    table[1:, children, :PIXEL] = 0
+    table[1:, children, BLOCK:] = 0
     return table

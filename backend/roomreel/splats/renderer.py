@@ -9,6 +9,7 @@ from roomreel.core.arrays import Floats, Pixels
 from roomreel.core.cameras import Camera
 from roomreel.core.progress import Progress
 from roomreel.splats.device import Device, choose_rasteriser
+from roomreel.splats.exposure import Meter
 from roomreel.splats.formats.ply import read_ply
 
 
@@ -29,13 +30,14 @@ class Renderer:
 
     def __init__(self, splats: Path, device: Device, progress: Progress) -> None:
         self._rasteriser = choose_rasteriser(device, progress)
-        self._rows = self._rasteriser.upload(read_ply(splats).rows)
+        gaussians = read_ply(splats)
+        self._rows, self._meter = self._rasteriser.upload(gaussians.rows), Meter.beside(splats, gaussians)
 
     def picture(self, camera: Camera) -> Pixels:
-        return self._rasteriser.picture(self._rows, camera)
+        return self._rasteriser.picture(self._rows, camera, self._meter.tone(camera))
 
     def planes(self, camera: Camera) -> Planes:
-        planes = self._rasteriser.download(self._rasteriser.render(self._rows, camera))
+        planes = self._rasteriser.download(self._rasteriser.render(self._rows, camera, tone=self._meter.tone(camera)))
         alpha = planes[3].clip(0, 1)
         depth = np.divide(planes[4], alpha, out=np.zeros_like(alpha), where=alpha > 0)
         return Planes(np.dstack(list(planes[:3])), alpha, depth)

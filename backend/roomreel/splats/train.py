@@ -1,87 +1,79 @@
 """The one trainer, over either rasteriser."""
 
 import time
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-from scipy.ndimage import minimum_filter
 
-from roomreel.capture.masks import read_mask
-from roomreel.core.arrays import Floats, Pixels, Size
-from roomreel.core.cameras import Camera
+from roomreel.capture.workers import map_threads
+from roomreel.core.arrays import Pixels
 from roomreel.core.errors import Cancelled
-from roomreel.core.images import fit_within, read_image, resize
-from roomreel.core.progress import Progress
-from roomreel.scene.model import Scene, View
-from roomreel.splats import gaussians as layout
+from roomreel.core.images import read_image
+from roomreel.core.progress import SILENT, Progress
+from roomreel.scene.model import Scene
+from roomreel.splats import schedule
+from roomreel.splats.blanks import flatten_blanks
+from roomreel.splats.exposure import Exposure
+from roomreel.splats.gains import measure_gains
 from roomreel.splats.gaussians import Gaussians
-from roomreel.splats.rasteriser import SSIM_WINDOW, Array, Rasteriser
+from roomreel.splats.rasteriser import Rasteriser
 from roomreel.splats.refine import refine
+from roomreel.splats.schedule import Effort
 from roomreel.splats.start import first_splats, typical_depth
 from roomreel.splats.state import State
+from roomreel.splats.targets import Target
 
 _REFINE_EVERY = 100
-_GROWN_AT, _REFINED_AT = 0.5, 0.85
-"""Shares of the run by which the budget is reached, and after which the set of splats stays as it is."""
-_THRIFT = 4e-5
-"""See `Rasteriser.backward`. This much takes about a third off a step's time, and nothing off held-out PSNR."""
+_THRIFT = 3e-5
+"""See `Rasteriser.backward`. This much takes about a third off a step's time."""
 _LARGEST = 0.2
 """Of a splat's deviation, as a share of the typical depth. Unchecked, one grows into a backdrop behind walls that then
 never become opaque, and it vanishes as soon as the camera tilts."""
 _FADE = 0.015
 """Opacity lost at each refinement, which clears the faint floaters that only fit one photo."""
-_CHECKPOINT_SECONDS = 30.0
-
-
-@dataclass(frozen=True)
-class Effort:
-    """How much training to do. It ends at whichever of `steps` and `seconds` comes first, and paces itself to that."""
-
-    steps: int | None
-    seconds: float
-    longest_side: int
-    """Photos are shrunk to this many pixels."""
-    splats: int
-    degree: int
-
-    def size_of(self, view: View) -> Size:
-        return fit_within(view.camera.size, self.longest_side)
-
-    def share_done(self, state: State) -> float:
-        return max(state.seconds / self.seconds, state.step / self.steps if self.steps else 0)
+_SAMPLES = 120
+"""Along a photo's longer side, where depth is kept flat and the error is measured."""
+_CHECKPOINT_SECONDS, _PREVIEW_SECONDS = 30.0, 5.0
+_FINEST, _DILATION = 0.5, 0.2
+"""In pixels and square pixels. Splats that lean on the renderer's dilation turn to needles in a film larger than
+the photos, so training gives them less of it, and a least size of their own."""
 
 
 class Trainer:
     """Fits splats to a scene's photos."""
 
-    def __init__(self, scene: Scene, effort: Effort, rasteriser: Rasteriser) -> None:
+    def __init__(self, scene: Scene, effort: Effort, rasteriser: Rasteriser, progress: Progress = SILENT) -> None:
         self._scene, self._views, self._effort, self._rasteriser = scene, scene.views, effort, rasteriser
-        with ThreadPoolExecutor() as pool:
-            self._photos: list[Pixels] = list(pool.map(lambda v: read_image(v.file, effort.size_of(v)), scene.views))
-        self._depth = typical_depth(scene)
-        self._shrink = 0
-        self._targets: list[tuple[Camera, Array, Array | None]] = []
+        self._progress, self._depth = progress, typical_depth(scene)
+        self._photos = map_threads(
+            "Reading photos", lambda v: read_image(v.file, effort.size_of(v)), scene.views, progress
+        )
+        self._targets: dict[int, Target] = {}
+        self._one = rasteriser.upload(np.ones(1, np.float32))
 
     def first_state(self) -> State:
-        start = first_splats(self._scene, self._photos, self._effort.splats // 2)
-        return State.from_gaussians(start, self._rasteriser)
+        gains = measure_gains(self._scene, self._photos)
+        return State.first(first_splats(self._scene, self._photos, self._effort.splats // 2), gains, self._rasteriser)
 
-    def run(self, checkpoint: Path, key: str, progress: Progress) -> State:
-        """Train to the end, resuming from `checkpoint` if it was saved under `key`."""
-        rasteriser = self._rasteriser
+    def run(self, checkpoint: Path, key: str, show: Callable[[Pixels], None]) -> State:
+        """Train to the end, resuming from `checkpoint` if it was saved under `key`. `show` is given previews."""
+        rasteriser, progress = self._rasteriser, self._progress
         if state := State.from_checkpoint(checkpoint, key, rasteriser):
             progress.note(f"Resuming training at step {state.step}")
         else:
             state = self.first_state()
         progress.update("Preparing the kernels")
-        self.step(State.from_gaussians(Gaussians(rasteriser.download(state.table[0, :16])), rasteriser), 0.0)
-        saved = state.seconds
+        few = Gaussians(rasteriser.download(state.table[0, :16]))
+        self.step(State.first(few, np.ones((len(self._views), 3)) * bool(state.corrections.gains.size), rasteriser))
+        saved = shown = state.seconds
         try:
-            while (done := self._effort.share_done(state)) < 1:
-                progress.update("Training splats", done)
-                self.step(state, done)
+            while state.done < 1:
+                progress.update("Training splats", state.done)
+                self.step(state)
+                if state.seconds > shown + _PREVIEW_SECONDS or state.done >= 1:
+                    show(self._preview(state))
+                    shown = state.seconds
                 if state.seconds > saved + _CHECKPOINT_SECONDS:
                     state.save(checkpoint, key, rasteriser)
                     saved = state.seconds
@@ -91,57 +83,75 @@ class Trainer:
         progress.update("Training splats", 1.0)
         return state
 
-    def step(self, state: State, done: float) -> None:
-        """Learn from one photo, at the share `done` of the way through the run."""
-        began, rasteriser, effort = time.perf_counter(), self._rasteriser, self._effort
+    def step(self, state: State) -> None:
+        """Learn from one photo, and move on along the schedule."""
+        began, effort = time.perf_counter(), self._effort
+        spent = effort.share_spent(state.step, state.seconds)
         epoch, turn = divmod(state.step, len(self._views))
-        camera, photo, mask = self._target(np.random.default_rng(epoch).permutation(len(self._views))[turn], done)
-        # Behind a changing background, only opaque surfaces match the photos.
-        red, green, blue = np.random.default_rng(state.step).random(3)
-        rows, first, second = state.table
-        _, d_colours = rasteriser.loss(rasteriser.render(rows, camera, (red, green, blue)), photo)
-        if mask is not None:
-            d_colours *= mask
-        gradients = rasteriser.backward(d_colours, _THRIFT)
-        rasteriser.adam(rows, first, second, gradients, self._rates(rows.shape[1], done), self._ceilings(rows.shape[1]))
+        self._learn(state, int(np.random.default_rng(epoch).permutation(len(self._views))[turn]))
         state.step += 1
-
-        if state.step % _REFINE_EVERY == 0 and done < _REFINED_AT:
-            target = int(effort.splats * np.interp(done, [0, _GROWN_AT], [0.3, 1]))
-            state.table = refine(state.table, target, _FADE, rasteriser)
-            width = layout.row_width(min(effort.degree, int(done / 0.2)))
-            if width > rows.shape[1]:
-                wider = np.pad(rasteriser.download(state.table), [(0, 0), (0, 0), (0, width - rows.shape[1])])
-                state.table = rasteriser.upload(wider)
+        if state.step % _REFINE_EVERY == 0 and state.done < schedule.REFINED_AT:
+            self._refine(state)
         state.seconds += time.perf_counter() - began
 
-    def _target(self, index: int, done: float) -> tuple[Camera, Array, Array | None]:
-        """A camera, its photo (3, height, width) and any mask: small at first, when steps matter more than detail."""
-        shrink = 4 if done < 0.1 else 2 if done < 0.5 else 1
-        if shrink != self._shrink:
-            self._shrink, self._targets = shrink, []
-            for view, photo in zip(self._views, self._photos, strict=True):
-                size = fit_within(self._effort.size_of(view), max(max(photo.shape) // shrink, 240))
-                planes = self._rasteriser.upload(resize(photo, size).transpose(2, 0, 1))
-                # SSIM carries a masked pixel's error as far as its window reaches.
-                mask = view.mask and self._rasteriser.upload(
-                    minimum_filter(read_mask(view.mask, size), 2 * SSIM_WINDOW)
-                )
-                self._targets.append((view.camera.resized(size), planes, mask))
+        # What is left of the schedule is spread over what is left of the budget.
+        next_size, left = schedule.next_size_at(state.done), 1 - effort.share_spent(state.step, state.seconds)
+        state.done = 1 - (1 - state.done) * max(left, 0) / (1 - spent)
+        if effort.psnr and (state.psnr or 0) >= effort.psnr:
+            state.done = max(state.done, next_size)
+        if next_size <= state.done < 1:
+            state.errors[:] = np.nan
+
+    def result(self, state: State) -> tuple[Gaussians, Exposure]:
+        rows, gains = self._rasteriser.download(state.table[0]), state.corrections.gains[0]
+        splats = Gaussians(rows[np.isfinite(rows).all(axis=1)])
+        if not gains.size:
+            return splats, Exposure()
+        cameras = [view.camera for view in self._views]
+        return splats, Exposure.fit(cameras, gains, np.exp(state.corrections.slopes[0]), self._depth, splats)
+
+    def _learn(self, state: State, index: int) -> None:
+        rasteriser, corrections, target = self._rasteriser, state.corrections, self._target(index, state.done)
+        rng, rows = np.random.default_rng(state.step), state.table[0]
+        camera = corrections.camera(index, target.camera, self._depth)
+        # Behind a changing background, only opaque surfaces match the photos.
+        red, green, blue = rng.random(3)
+        image = rasteriser.render(rows, camera, (red, green, blue), corrections.tone(index), _DILATION)
+        _, d_image = rasteriser.loss(image, target.photo)
+
+        pitch = max(1, round(max(camera.size) / _SAMPLES))
+        grid = (..., *(slice(int(start), None, pitch) for start in rng.integers(pitch, size=2)))
+        levels = target.photo[grid] * self._one
+        flatten_blanks(image[4][grid], levels, d_image[3][grid])
+        errors = ((image[:3][grid].clip(0, 1) * 255 - levels) ** 2).mean(0).reshape(-1)
+        if target.mask is not None:
+            d_image *= target.mask
+            errors = errors[target.mask[grid].reshape(-1)]
+        state.errors[index] = float(errors.sum()) / max(len(errors), 1)
+
+        gradients = rasteriser.backward(d_image, _THRIFT)
+        rates = schedule.rates_at(rows.shape[1], self._depth, state.done)
+        rasteriser.adam(state.table, gradients, rates, _FINEST, _LARGEST * self._depth)
+        corrections.learn_pose(index, rasteriser.download(gradients.pose), state.done)
+        if gradients.tone is not None:
+            corrections.learn_tone(index, rasteriser.download(gradients.tone), state.done)
+
+    def _refine(self, state: State) -> None:
+        rasteriser, width = self._rasteriser, self._effort.width_at(state.done)
+        state.table = refine(state.table, self._effort.splats_at(state.done), _FADE, rasteriser)
+        if (more := width - state.table.shape[2]) > 0:
+            state.table = rasteriser.upload(np.pad(rasteriser.download(state.table), [(0, 0), (0, 0), (0, more)]))
+
+    def _target(self, index: int, done: float) -> Target:
+        view = self._views[index]
+        size = schedule.size_at(self._effort.size_of(view), done)
+        if index not in self._targets or self._targets[index].camera.size != size:
+            self._targets[index] = Target.of(view, self._photos[index], size, self._rasteriser)
         return self._targets[index]
 
-    def _rates(self, width: int, done: float) -> Floats:
-        rates = np.zeros(width)
-        rates[layout.LOG_SCALE] = 1.5e-2
-        rates[layout.WXYZ] = 4e-3
-        rates[layout.LOGIT_OPACITY] = 4e-2
-        rates[layout.BASE_COLOUR] = 8e-3
-        rates[layout.sh_columns(layout.degree_of(width))] = 2.5e-4
-        rates *= np.interp(done, [0.7, 1], [1, 0.2])
-        rates[layout.MEAN] = self._depth * 4e-4 * 0.04**done
-        return rates
-
-    def _ceilings(self, width: int) -> Floats:
-        ceilings = np.full(width, np.inf)
-        ceilings[layout.LOG_SCALE] = np.log(_LARGEST * self._depth)
-        return ceilings
+    def _preview(self, state: State) -> Pixels:
+        """The middle photo, beside the splats from its camera."""
+        index = len(self._views) // 2
+        camera = self._views[index].camera.resized(self._effort.size_of(self._views[index]))
+        render = self._rasteriser.picture(state.table[0], camera, state.corrections.tone(index))
+        return np.hstack([self._photos[index], render])

@@ -29,6 +29,7 @@ from roomreel.splats.cpu.simd import (
     where,
 )
 from roomreel.splats.cpu.threads import jobs
+from roomreel.splats.cpu.tone import toned
 from roomreel.splats.rasteriser import MAX_ALPHA, Colour
 
 STRIPS = TILE_WIDTH // 2
@@ -36,7 +37,7 @@ OPAQUE = 1e-3
 """A pixel that lets less than this through is finished: what is behind would change it by under half a level."""
 
 _BATCH = 2 * LANES
-_STRIDE = 5 * LANES
+_STRIDE = 6 * LANES
 """Floats of state for one strip. Its first vector is the transmittance."""
 _LANE_X = np.tile(np.array([0.5, 1.5], np.float32), TILE_HEIGHT)
 _LANE_Y = np.repeat(np.arange(0.5, TILE_HEIGHT, dtype=np.float32), 2)
@@ -182,14 +183,18 @@ def blend(
 
 
 @kernel
-def blend_to_bytes(counter: Buffer, footprints: Buffer, entries: Buffer, starts: Buffer, picture: Buffer) -> None:
-    """Fill `picture` (height, width, 3) with 8-bit colour over black."""
+def blend_to_bytes(
+    counter: Buffer, footprints: Buffer, entries: Buffer, starts: Buffer, tone: Buffer, picture: Buffer
+) -> None:
+    """Fill `picture` (height, width, 3) with 8-bit colour over black. `tone` may be empty."""
     state, spans = aligned(STRIPS * _STRIDE), aligned(2 * _BATCH)
     for tile in jobs(counter, len(starts) - 1):
         left, top, width, height = _begin_tile(state, tile, picture.shape[1], picture.shape[0])
         _blend_tile(state, spans, footprints, entries, starts[tile], starts[tile + 1], left, top)
-        for at in range(0, STRIPS * _STRIDE, LANES):
-            store(state, at, clamp(load(state, at) * 255 + 0.5, 0.0, 255.0))
+        for channel in range(3):
+            for at in range((channel + 1) * LANES, STRIPS * _STRIDE, _STRIDE):
+                colour = toned(load(state, at), tone, channel) if len(tone) else load(state, at)
+                store(state, at, clamp(colour * 255 + 0.5, 0.0, 255.0))
         for y in range(height):
             for x in range(width):
                 for channel in range(3):
@@ -199,25 +204,28 @@ def blend_to_bytes(counter: Buffer, footprints: Buffer, entries: Buffer, starts:
 
 @kernel
 def blend_backward(
-    counter: Buffer, footprints: Buffer, entries: Buffer, starts: Buffer, image: Buffer, d_colours: Buffer, toll: float,
-    boxes: Buffer, slots: Buffer, sums: Buffer, filled: Buffer, shown: Buffer,
+    counter: Buffer, footprints: Buffer, entries: Buffer, starts: Buffer, colours: Buffer, depths: Buffer,
+    d_image: Buffer, toll: float, boxes: Buffer, slots: Buffer, sums: Buffer, filled: Buffer, shown: Buffer,
 ) -> None:  # fmt: skip
     """Blend again, and fill a slot of `sums` for each footprint that adds to a tile.
 
     With g the gradient of log alpha at a pixel, a slot holds the sums of g, g dx, g dy, g dx^2, g dx dy, g dy^2, the
-    gradients of red, green and blue, and |g|. The state is the transmittance, the pixel's colour gradient, and that
-    gradient dotted with the colour still to come, which starts as the final colour: so no order is reversed.
+    gradients of red, green and blue, |g|, and the gradient of depth. The state is the transmittance, the pixel's
+    gradient in colour and depth, and that dotted with the colour and depth still to come, which start as the final
+    ones: so no order is reversed.
     """
     state, spans = aligned(STRIPS * _STRIDE), aligned(2 * _BATCH)
     for tile in jobs(counter, len(starts) - 1):
-        left, top, width, height = _begin_tile(state, tile, image.shape[2], image.shape[1])
+        left, top, width, height = _begin_tile(state, tile, depths.shape[1], depths.shape[0])
         for y in range(height):
             for x in range(width):
-                to_come, row, across = np.float32(0), np.uint64(top + y), np.uint64(left + x)
+                row, across = np.uint64(top + y), np.uint64(left + x)
+                state[_pixel(x, y) + np.uint64(4 * LANES)] = d_image[3, row, across]
+                to_come = d_image[3, row, across] * depths[row, across]
                 for channel in range(3):
-                    state[_pixel(x, y) + np.uint64((channel + 1) * LANES)] = d_colours[channel, row, across]
-                    to_come += d_colours[channel, row, across] * image[channel, row, across]
-                state[_pixel(x, y) + np.uint64(4 * LANES)] = to_come
+                    state[_pixel(x, y) + np.uint64((channel + 1) * LANES)] = d_image[channel, row, across]
+                    to_come += d_image[channel, row, across] * colours[channel, row, across]
+                state[_pixel(x, y) + np.uint64(5 * LANES)] = to_come
         open_strips = np.uint64(0xFFFFFFFFFFFFFFFF)
         for batch in range(starts[tile], starts[tile + 1], _BATCH):
             _find_spans(footprints, entries, batch, left, top, spans)
@@ -228,17 +236,19 @@ def blend_backward(
                 place = entries[np.uint64(batch + k)]
                 dx, dy, constant, linear, square = _start_row(footprints, place, left + 2 * first, top)
                 red, green, blue = _colour(footprints, place)
-                g_sum = g_x = g_xx = g_abs = d_red = d_green = d_blue = full(0.0)
+                depth = full(footprints[place, column.DEPTH])
+                g_sum = g_x = g_xx = g_abs = d_red = d_green = d_blue = d_depth = full(0.0)
                 at = first * _STRIDE
                 while at < last * _STRIDE:
                     through = load(state, at)
                     alpha = _alpha(constant + dx * (linear + dx * square), through)
                     weight = through * alpha
                     r, g, b = load(state, at + LANES), load(state, at + 2 * LANES), load(state, at + 3 * LANES)
-                    own = weight * (r * red + g * green + b * blue)
-                    behind = load(state, at + 4 * LANES) - own
+                    z = load(state, at + 4 * LANES)
+                    own = weight * (r * red + g * green + b * blue + z * depth)
+                    behind = load(state, at + 5 * LANES) - own
                     store(state, at, through - weight)
-                    store(state, at + 4 * LANES, behind)
+                    store(state, at + 5 * LANES, behind)
                     d_log_alpha = where(alpha < MAX_ALPHA, own - behind * (alpha / (1 - alpha)), 0.0)
                     g_abs += magnitude(d_log_alpha)
                     d_log_alpha = where(alpha > 0, d_log_alpha + toll, 0.0)
@@ -249,10 +259,23 @@ def blend_backward(
                     d_red += weight * r
                     d_green += weight * g
                     d_blue += weight * b
+                    d_depth += weight * z
                     dx += 2.0
                     at += _STRIDE
                 slot = slot_of(boxes, slots, place, left // TILE_WIDTH, top // TILE_HEIGHT)
-                moments = (g_sum, g_x, g_sum * dy, g_xx, g_x * dy, g_sum * dy * dy, d_red, d_green, d_blue, g_abs)
+                moments = (
+                    g_sum,
+                    g_x,
+                    g_sum * dy,
+                    g_xx,
+                    g_x * dy,
+                    g_sum * dy * dy,
+                    d_red,
+                    d_green,
+                    d_blue,
+                    g_abs,
+                    d_depth,
+                )
                 store(sums, slot * LANES, totals(moments))
                 filled[np.uint64(slot)] = 1
                 if not shown[place]:

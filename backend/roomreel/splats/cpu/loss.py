@@ -2,14 +2,26 @@
 
 import numpy as np
 
-from roomreel.splats.cpu.simd import LANES, Buffer, Vec, aligned, full, inline, kernel, load, magnitude, store, where
+from roomreel.splats.cpu.simd import (
+    LANE,
+    LANES,
+    Buffer,
+    Vec,
+    aligned,
+    full,
+    inline,
+    kernel,
+    load,
+    magnitude,
+    store,
+    where,
+)
 from roomreel.splats.cpu.threads import jobs
 from roomreel.splats.rasteriser import SSIM_C1, SSIM_C2, SSIM_SHARE, SSIM_TAPS, SSIM_WINDOW
 
 _HALO = SSIM_WINDOW - 1
 _HEIGHT, _WIDTH = 92, 240
 _PITCH = _WIDTH + 2 * LANES
-_LANE = np.arange(LANES, dtype=np.float32)
 
 
 @inline
@@ -27,7 +39,7 @@ def _blur(values: Buffer, start: int, step: int) -> Vec:
 
 @kernel
 def photo_loss(counter: Buffer, image: Buffer, photo: Buffer, d_image: Buffer, losses: Buffer) -> None:
-    """Fill `d_image`, and `losses` (shaped as `block_grid`) with each block's share of the loss.
+    """Fill `d_image`, with zeros for depth, and `losses` (shaped as `block_grid`) with each block's share of the loss.
 
     SSIM is averaged over the windows that lie wholly inside the picture. A block's pixel (i, j) is at
     (i + _HALO, j + _HALO) in the scratch copies, and a window is known by its top left pixel there.
@@ -72,7 +84,7 @@ def photo_loss(counter: Buffer, image: Buffer, photo: Buffer, d_image: Buffer, l
                 pattern = 2 * (_blur(columns, 3 * _PITCH + j, 1) - mixed) + SSIM_C2
                 over_pattern = 1 / (_blur(columns, 2 * _PITCH + j, 1) - means + SSIM_C2)
                 ssim = light * over_light * pattern * over_pattern
-                offset = load(_LANE, 0) + j
+                offset = load(LANE, 0) + j
                 weight = where((offset > _HALO - left - 0.5) & (offset < width - left), row_weight, 0.0)
                 if i < rows:  # The next blocks count the windows that they share with this one.
                     loss += where(offset < wide, weight * (1 - ssim), 0.0)
@@ -89,12 +101,14 @@ def photo_loss(counter: Buffer, image: Buffer, photo: Buffer, d_image: Buffer, l
             for j in range(0, wide, LANES):
                 at = i * _PITCH + j
                 a, b = load(xs, at + _HALO * (_PITCH + 1)), load(ys, at + _HALO * (_PITCH + 1))
-                loss += where(load(_LANE, 0) < wide - j, per_pixel * magnitude(a - b), 0.0)
+                loss += where(load(LANE, 0) < wide - j, per_pixel * magnitude(a - b), 0.0)
                 slope = where(a > b, per_pixel, where(a < b, -per_pixel, 0.0)) + _blur(spread, at, _PITCH)
                 store(
                     line, j, slope + a * _blur(spread, plane + at, _PITCH) + b * _blur(spread, 2 * plane + at, _PITCH)
                 )
             for k in range(wide):
                 d_image[channel, top + i, np.uint64(left + k)] = line[np.uint64(k)]
+            if channel == 0:
+                d_image[3, top + i, left : left + wide] = 0
         store(line, 0, loss)
         losses.flat[job] = line[:LANES].sum()

@@ -8,6 +8,7 @@ import numpy as np
 from roomreel.splats.cpu.harmonics import basis, basis_gradient
 from roomreel.splats.cpu.maths import Triple, clamp, cross, exp, log_sigmoid, maximum, mix, times, transposed_times
 from roomreel.splats.cpu.simd import (
+    LANE,
     LANES,
     Buffer,
     Vec,
@@ -24,11 +25,12 @@ from roomreel.splats.cpu.simd import (
     sqrt,
     store,
     store_columns,
+    totals,
     where,
 )
 from roomreel.splats.cpu.threads import jobs
 from roomreel.splats.gaussians import BLOCK, SH_0
-from roomreel.splats.rasteriser import DILATION, MIN_ALPHA, NEAR
+from roomreel.splats.rasteriser import MIN_ALPHA, NEAR
 
 CHUNK = 1024
 """Splats in one job."""
@@ -49,6 +51,7 @@ class Eye(NamedTuple):
     lens: tuple[np.float32, ...]
     width: int
     height: int
+    dilation: np.float32
 
 
 class _Shape(NamedTuple):
@@ -95,9 +98,9 @@ def _shape(block: tuple[Vec, ...], eye: Eye) -> _Shape:
         + outer((x * z + w * y, y * z - w * x, 0.5 - x * x - y * y), (2 * exp(block[5]),))
     )
     across, down = times(axes, row_x), times(axes, row_y)
-    xx, yy = dot(across, across) + DILATION, dot(down, down) + DILATION
+    xx, yy = dot(across, across) + eye.dilation, dot(down, down) + eye.dilation
     area = cross(across, down)  # xx yy - xy^2 would cancel to nothing for a long thin splat.
-    determinant = dot(area, area) + DILATION * (xx + yy - DILATION)
+    determinant = dot(area, area) + eye.dilation * (xx + yy - eye.dilation)
     variance = (xx, dot(across, down), yy)
     return _Shape(
         offset, depth, (u, v), (held_u, held_v), wxyz, inverse_norm, axes, (row_x, row_y), across, down, variance,
@@ -186,9 +189,12 @@ def project(counter: Buffer, rows: Buffer, eye: Eye, footprints: Buffer, ids: Bu
 @kernel
 def project_backward(
     counter: Buffer, rows: Buffer, eye: Eye, footprints: Buffer, slots: Buffer, filled: Buffer, sums: Buffer,
-    places: Buffer, ids: Buffer, gradients: Buffer,
+    places: Buffer, ids: Buffer, gradients: Buffer, d_pose: Buffer,
 ) -> None:  # fmt: skip
-    """Turn the tiles' sums (see `blend_backward`) for the footprints at `places` into gradients of splats `ids`."""
+    """Turn the tiles' sums (see `blend_backward`) for the footprints at `places` into gradients of splats `ids`.
+
+    Each chunk adds its share of the camera's gradient to its own row of `d_pose`.
+    """
     degree = rows.shape[1] // BLOCK - 1
     lanes = np.arange(LANES).astype(np.int32)
     targets, sources, group = lanes.copy(), lanes.copy(), lanes.copy()
@@ -204,7 +210,7 @@ def project_backward(
                 for slot in range(slots[place, 0], slots[place, 1]):
                     total += where(full(filled[slot]) > 0, load(sums, slot * LANES), 0.0)
                 store(gathered, lane * LANES, total)
-            g, g_x, g_y, g_xx, g_xy, g_yy, d_red, d_green, d_blue, g_abs = load_columns(gathered, lanes, 0, 0)[:10]
+            g, g_x, g_y, g_xx, g_xy, g_yy, d_red, d_green, d_blue, g_abs, d_z = load_columns(gathered, lanes, 0, 0)[:11]
             footprint = load_columns(footprints, sources, 0, 0)
             block = load_columns(rows, group, 0, 0)
             shape = _shape(block, eye)
@@ -234,8 +240,12 @@ def project_backward(
             bend_v = where(magnitude(v - shape.clamped[1]) > 0, 0.0, dot(d_row_y, forward) * nearness)
             d_u = eye.lens[0] * (q_xx * g_x + q_xy * g_y - bend_u)
             d_v = eye.lens[1] * (q_xy * g_x + q_yy * g_y - bend_v)
-            d_depth = 0 - d_u * u - d_v * v - dot(d_row_x + d_row_y, row_x + row_y)
+            d_depth = d_z * shape.depth - d_u * u - d_v * v - dot(d_row_x + d_row_y, row_x + row_y)
             d_mean = transposed_times(eye.camera_from_world, outer((d_u, d_v, d_depth), (nearness,)))
+
+            own = where(load(LANE, 0) < len(places) - at, -1.0, 0.0)  # The last lanes may repeat a splat.
+            on_camera = totals(outer(cross(shape.offset, d_mean) + d_mean, (own,)))
+            store(d_pose, chunk * LANES, load(d_pose, chunk * LANES) + on_camera)
 
             d_colour = (
                 where(footprint[RED] > 0, d_red, 0.0),
@@ -258,5 +268,12 @@ def project_backward(
 
             d_logit = g / (1 + exp(block[10]))
             pull = g_abs * sqrt(q_xx + q_yy)
-            first = d_mean + d_log_scale + d_wxyz + (d_logit,) + outer(d_colour, (SH_0,)) + (pull,)
+            first = (
+                d_mean
+                + d_log_scale
+                + d_wxyz
+                + (d_logit,)
+                + outer(d_colour, (SH_0,))
+                + (pull, shape.depth / eye.lens[0])
+            )
             store_columns(gradients, targets, 0, 0, first)

@@ -15,7 +15,8 @@ from roomreel.splats.cpu.loss import block_grid, photo_loss
 from roomreel.splats.cpu.projection import CHUNK, Eye, project, project_backward
 from roomreel.splats.cpu.simd import LANES, Buffer, aligned
 from roomreel.splats.cpu.threads import THREADS, on_all_cores
-from roomreel.splats.rasteriser import Colour, Gradients
+from roomreel.splats.cpu.tone import apply_tone, runs_in, tone_backward
+from roomreel.splats.rasteriser import BLACK, DILATION, Colour, Gradients, Tone
 
 
 class CpuRasteriser:
@@ -35,51 +36,67 @@ class CpuRasteriser:
     def select(self, table: Buffer, ids: Ints) -> Buffer:
         return table.take(ids, axis=1)
 
-    def render(self, rows: Buffer, camera: Camera, background: Colour = (0, 0, 0)) -> Buffer:
-        self._arrange(rows, camera)
+    def render(
+        self,
+        rows: Buffer,
+        camera: Camera,
+        background: Colour = BLACK,
+        tone: Tone | None = None,
+        dilation: float = DILATION,
+    ) -> Buffer:
+        self._arrange(rows, camera, dilation)
         self._image = self._buffer("image", (5, camera.size[1], camera.size[0]))
         on_all_cores(blend, *self._tiles, tuple(map(np.float32, background)), self._image)
+        self._plain, self._tone = self._image[:3], tone
+        if tone is not None:
+            self._plain = self._buffer("plain", self._plain.shape)
+            on_all_cores(apply_tone, self._plain, tone, self._image)
         return self._image
 
-    def picture(self, rows: Buffer, camera: Camera) -> Pixels:
-        self._arrange(rows, camera)
+    def picture(self, rows: Buffer, camera: Camera, tone: Tone | None = None) -> Pixels:
+        self._arrange(rows, camera, DILATION)
         picture = np.empty((camera.size[1], camera.size[0], 3), np.uint8)
-        on_all_cores(blend_to_bytes, *self._tiles, picture)
+        on_all_cores(blend_to_bytes, *self._tiles, np.empty(0, np.float32) if tone is None else tone, picture)
         return picture
 
     def loss(self, image: Buffer, photo: Buffer) -> tuple[float, Buffer]:
-        d_colours = self._buffer("d_colours", photo.shape)
+        d_image = self._buffer("d_image", (4, *photo.shape[1:]))
         losses = np.empty(block_grid(photo.shape[2], photo.shape[1]))
-        on_all_cores(photo_loss, image, photo, d_colours, losses)
-        return float(losses.sum()), d_colours
+        on_all_cores(photo_loss, image, photo, d_image, losses)
+        return float(losses.sum()), d_image
 
-    def backward(self, d_colours: Buffer, thrift: float = 0.0) -> Gradients:
+    def backward(self, d_image: Buffer, thrift: float = 0.0) -> Gradients:
+        d_tone = None
+        if self._tone is not None:
+            shares = np.zeros((3 * runs_in(d_image[0].size), len(self._tone)), np.float32)
+            on_all_cores(tone_backward, self._plain, self._tone, d_image, shares)
+            d_tone = shares.sum(axis=0)
         footprints, _, starts = self._tiles
         slots = self._buffer("slots", (len(footprints), 2), np.int64)
         binning.number_slots(self._counts, self._boxes, slots)
         sums = self._buffer("sums", (starts[-1], LANES))
         filled, shown = np.zeros(len(sums), np.uint8), np.zeros(len(footprints), np.bool_)
-        pixels = self._image, d_colours, np.float32(thrift / d_colours[0].size)
+        pixels = self._plain, self._image[4], d_image, np.float32(thrift / d_image[0].size)
         on_all_cores(blend_backward, *self._tiles, *pixels, self._boxes, slots, sums, filled, shown)
         places = np.flatnonzero(shown)
-        gradients = Gradients(self._ids[places], self._buffer("gradients", (len(places), self._rows.shape[1])))
+        ids, d_rows = self._ids[places], self._buffer("gradients", (len(places), self._rows.shape[1]))
+        d_pose = np.zeros((-(-len(places) // CHUNK), LANES), np.float32)
         on_all_cores(
-            project_backward, self._rows, self._eye, footprints, slots, filled, sums, places, gradients.ids,
-            gradients.rows,
-        )  # fmt: skip
-        return gradients
+            project_backward, self._rows, self._eye, footprints, slots, filled, sums, places, ids, d_rows, d_pose
+        )
+        return Gradients(ids, d_rows, d_pose.sum(axis=0)[:6], d_tone)
 
-    def adam(
-        self, rows: Buffer, first: Buffer, second: Buffer, gradients: Gradients, rates: Floats, ceilings: Floats
-    ) -> None:
-        by_column = np.array([rates, ceilings], np.float32)
-        on_all_cores(sparse_adam, rows, first, second, gradients.ids, gradients.rows, *by_column)
+    def adam(self, table: Buffer, gradients: Gradients, rates: Floats, finest: float, largest: float) -> None:
+        on_all_cores(sparse_adam, *table, gradients.ids, gradients.rows, rates.astype(np.float32), finest, largest)
 
-    def _arrange(self, rows: Buffer, camera: Camera) -> None:
+    def _arrange(self, rows: Buffer, camera: Camera, dilation: float) -> None:
         """Project the splats, sort them by depth and list them by tile."""
         pose, lens = camera.world_from_camera.astype(np.float32), camera.lens.astype(np.float32)
         width, height = map(int, camera.size)
-        self._rows, self._eye = rows, Eye(tuple(pose[:3, :3].T.flat), tuple(pose[:3, 3]), tuple(lens), width, height)
+        self._rows = rows
+        self._eye = Eye(
+            tuple(pose[:3, :3].T.flat), tuple(pose[:3, 3]), tuple(lens), width, height, np.float32(dilation)
+        )
         footprints = self._buffer("footprints", (len(rows), LANES))
         self._ids = self._buffer("ids", (len(rows),), np.int32)
         self._counts = np.empty(-(-len(rows) // CHUNK), np.int64)

@@ -16,6 +16,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_jitable, register_model, type_callable
 
 LANES = 16
+LANE = np.arange(LANES, dtype=np.float32)
 Vec = Any
 """Sixteen floats, inside a kernel."""
 Buffer = np.ndarray[Any, Any]
