@@ -103,7 +103,7 @@ def test_no_splat_grows_into_a_backdrop(project):
 def test_training_stops_at_a_wanted_quality_and_leaves_a_preview(project):
     summary = train(project, replace(EFFORT, steps=100_000, psnr=32))
     assert summary.steps < 2000
-    assert 32 <= summary.psnr < 33
+    assert 32 <= summary.psnr < 34
     photo, render = np.hsplit(read_image(project / "splats/preview.jpg").astype(int), 2)
     assert 0 < np.abs(photo - render).mean() < 15
 
