@@ -63,3 +63,21 @@ def small_project(tmp_path_factory):
 def project(small_project, tmp_path):
     """A copy of the small project, in a folder with an awkward name."""
     return shutil.copytree(small_project, tmp_path / "Séjour été (2) 家")
+
+
+@pytest.fixture(scope="session")
+def tiny_depth_model(tmp_path_factory):
+    """A tiny Depth Anything whose last layer says that everything is 2.8 m away."""
+    import transformers
+
+    stages = {"out_indices": [1, 2, 3, 4], "reshape_hidden_states": False}
+    backbone = transformers.Dinov2Config(hidden_size=8, num_hidden_layers=4, num_attention_heads=1, **stages)
+    sizes = {"reassemble_hidden_size": 8, "neck_hidden_sizes": [2] * 4, "fusion_hidden_size": 2, "head_hidden_size": 2}
+    config = transformers.DepthAnythingConfig(
+        backbone_config=backbone, depth_estimation_type="metric", max_depth=20, **sizes
+    )
+    model = transformers.DepthAnythingForDepthEstimation(config).requires_grad_(False)
+    model.head.conv3.weight.zero_()
+    model.head.conv3.bias.fill_(np.log(2.8 / 17.2))
+    model.save_pretrained(folder := tmp_path_factory.mktemp("depth"))
+    return folder

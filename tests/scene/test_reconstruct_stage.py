@@ -133,21 +133,8 @@ def test_a_malformed_distance_is_refused_at_once(photos, tmp_path, text):
     assert not (tmp_path / "project").exists()
 
 
-def test_a_depth_model_sets_the_scale_where_one_loads(photos, tmp_path):
-    """A tiny Depth Anything whose last layer says that everything is 2.8 m away."""
-    import transformers
-
-    stages = {"out_indices": [1, 2, 3, 4], "reshape_hidden_states": False}
-    backbone = transformers.Dinov2Config(hidden_size=8, num_hidden_layers=4, num_attention_heads=1, **stages)
-    sizes = {"reassemble_hidden_size": 8, "neck_hidden_sizes": [2] * 4, "fusion_hidden_size": 2, "head_hidden_size": 2}
-    config = transformers.DepthAnythingConfig(
-        backbone_config=backbone, depth_estimation_type="metric", max_depth=20, **sizes
-    )
-    model = transformers.DepthAnythingForDepthEstimation(config).requires_grad_(False)
-    model.head.conv3.weight.zero_()
-    model.head.conv3.bias.fill_(np.log(2.8 / 17.2))
-    model.save_pretrained(tmp_path / "model")
-    result = run(photos, tmp_path / "project", depth_model=tmp_path / "model")
+def test_a_depth_model_sets_the_scale_where_one_loads(photos, tmp_path, tiny_depth_model):
+    result = run(photos, tmp_path / "project", depth_model=tiny_depth_model)
     assert result.summary.parts[0].scale_from == "depth model"
     depths = [np.median(view.camera.project(result.scene.points[view.seen])[1]) for view in result.scene.views]
     assert np.median(depths) == pytest.approx(2.8, rel=0.3)

@@ -1,10 +1,12 @@
 """What geometry knows of the frames between two photos, which is what every generator is given."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from roomreel.core.arrays import Bools, Pixels
 
 FRAMES_PER_GAP = 15
+Generator = Literal["guide", "model", "both", "vace"]
 
 
 @dataclass(frozen=True, eq=False)

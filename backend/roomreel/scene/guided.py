@@ -38,7 +38,7 @@ def follow(source: Pixels, target: Pixels, xy: Floats, matched: tuple[Floats, Fl
             warped = np.asarray(
                 cv2.warpPerspective(second, homography, first.shape[::-1], flags=flags, borderValue=128), np.uint8
             )
-            moved, correlation = _track(first, warped, start[rows])
+            moved, correlation = track(first, warped, start[rows])
             landed = _apply(homography, moved)
             better = (correlation > best[rows]) & _inside(landed, second)
             best[rows[better]], found[rows[better]] = correlation[better], landed[better]
@@ -54,7 +54,7 @@ def even_detail(pixels: Pixels, sigma: float) -> Pixels:
     return np.asarray(np.clip(128 + 40 * detail / (contrast + 1), 0, 255), np.uint8)
 
 
-def _track(first: Pixels, second: Pixels, start: Floats) -> tuple[Floats, Floats]:
+def track(first: Pixels, second: Pixels, start: Floats) -> tuple[Floats, Floats]:
     """Where each point goes, and the correlation of its patches, or 0 if it does not come back to its start."""
     moved = cv2.calcOpticalFlowPyrLK(first, second, start, start.copy(), winSize=(_WINDOW,) * 2, maxLevel=1)[0]
     back = cv2.calcOpticalFlowPyrLK(second, first, moved, moved.copy(), winSize=(_WINDOW,) * 2, maxLevel=1)[0]

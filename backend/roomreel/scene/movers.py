@@ -8,7 +8,7 @@ import numpy as np
 from roomreel.capture.frames import Frame
 from roomreel.capture.masks import Detector, mask_file, write_mask
 from roomreel.capture.workers import wait_for
-from roomreel.core.arrays import Bools, Floats
+from roomreel.core.arrays import Bools, Floats, Size
 from roomreel.core.images import read_image
 from roomreel.core.models import ModelUnavailable
 from roomreel.core.progress import Progress
@@ -48,7 +48,7 @@ def mask_movers(
         frame = frames[index]
         boxes = detector.boxes(read_image(pictures.photos / frame.name))
         if solution:
-            boxes = boxes[~_stood_still(boxes, frame, _steady_points(solution, index))]
+            boxes = boxes[~stood_still(boxes, frame.size, _steady_points(solution, index))]
         if len(boxes):
             write_mask(mask_file(pictures.masks, frame.name), frame.size, boxes)
             todo.update(range(max(index - 2, 0), min(index + 3, len(frames))))
@@ -65,8 +65,8 @@ def _steady_points(solution: Solution, index: int) -> Floats:
     )
 
 
-def _stood_still(boxes: Floats, frame: Frame, xy: Floats) -> Bools:
+def stood_still(boxes: Floats, size: Size, xy: Floats) -> Bools:
     """Judged on the middle of each box, since its margins show the background."""
     centre, half = (boxes[:, :2] + boxes[:, 2:]) / 2, (boxes[:, 2:] - boxes[:, :2]) / 4
     inside = (np.abs(xy[:, None] - centre) < half).all(axis=2).sum(axis=0)
-    return np.asarray(inside > np.maximum(2, _STILL_DENSITY * len(xy) * 4 * half.prod(axis=1) / np.prod(frame.size)))
+    return np.asarray(inside > np.maximum(2, _STILL_DENSITY * len(xy) * 4 * half.prod(axis=1) / np.prod(size)))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
 import cv2
 import numpy as np
@@ -14,17 +14,17 @@ from roomreel.capture.workers import wait_for
 from roomreel.core.arrays import Floats
 from roomreel.core.errors import RoomreelError
 from roomreel.core.images import read_image
-from roomreel.core.models import ModelUnavailable, load_model, run_model
+from roomreel.core.models import ModelUnavailable
 from roomreel.core.progress import Progress
 from roomreel.scene.cloud import Cloud
 from roomreel.scene.model import View
+from roomreel.scene.monocular import DepthModel
 from roomreel.scene.stereo import DepthMap
 
 ScaleSource = Literal["known distance", "depth model", "camera and ceiling height", "camera height", "guess"]
 
 CAMERA_HEIGHT = 1.45
 CEILING_HEIGHT = 2.6
-_DEPTH_MODEL = "depth-anything/Depth-Anything-V2-Metric-Indoor-Small-hf"
 _MODEL_VIEWS = 6
 _BIN = 0.01
 """Of the logarithm of a height."""
@@ -132,28 +132,22 @@ def scale_from_distance(
     return known.metres / float(np.linalg.norm(ends[0] - ends[1]))
 
 
-def load_depth_model(progress: Progress) -> Any | None:
-    def load(transformers: Any, name: str) -> Any:
-        return transformers.AutoModelForDepthEstimation.from_pretrained(name)
-
+def load_depth_model(progress: Progress) -> DepthModel | None:
     try:
-        return wait_for(
-            "Measuring the scale", partial(load_model, "ROOMREEL_DEPTH_MODEL", _DEPTH_MODEL, load), progress
-        )
+        return wait_for("Measuring the scale", DepthModel, progress)
     except ModelUnavailable as error:
         progress.note(f"The scale comes from the usual height of a camera, as {error}")
         return None
 
 
-def scale_from_model(model: Any, maps: Sequence[DepthMap], views: Sequence[View], progress: Progress) -> float | None:
+def scale_from_model(
+    model: DepthModel, maps: Sequence[DepthMap], views: Sequence[View], progress: Progress
+) -> float | None:
     """The median ratio of predicted to measured depth, or None if the views disagree about it."""
     ratios = []
     chosen = [one for one in maps if np.isfinite(one.depth).mean() > 0.1]
     chosen = chosen[:: len(chosen) // _MODEL_VIEWS + 1]
     for one in progress.track("Measuring the scale", chosen, max(len(chosen), 1)):
-        # The model reads patches of 14 pixels, and was trained at 37 of them across the shorter side.
-        width, height = (14 * round(37 * side / min(one.camera.size)) for side in one.camera.size)
-        pixels = read_image(views[one.view].file, (width, height))
-        [predicted] = wait_for("Measuring the scale", partial(run_model, model, pixels, "predicted_depth"), progress)
+        predicted = wait_for("Measuring the scale", partial(model.predict, read_image(views[one.view].file)), progress)
         ratios.append(np.nanmedian(cv2.resize(predicted, one.camera.size, interpolation=cv2.INTER_AREA) / one.depth))
     return float(np.median(ratios)) if ratios and np.std(ratios) < 0.3 * np.median(ratios) else None
