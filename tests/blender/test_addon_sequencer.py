@@ -101,3 +101,14 @@ def test_a_broken_edit_is_explained_and_changes_nothing(addon, scene, edited, sp
     with pytest.raises(RuntimeError, match=words):
         bpy.ops.roomreel.load_edit()
     assert len(addon.compat.all_strips(scene.roomreel.film)) == 4
+
+
+def test_an_in_between_plays_from_its_own_folder(scene, edited, tmp_path):
+    (edited / "shots" / "walk-between").mkdir()
+    Image.new("RGB", (64, 48), (10, 200, 30)).save(edited / "shots" / "walk-between" / "00000.png")
+    edit = json.loads((edited / "tour.json").read_text())
+    made = {"kind": "inbetween", "generator": "guide", "path": "walk-between", "start": 0, "end": 1}
+    edit["shots"].insert(2, {"id": "walk-between-3", **made})
+    (edited / "tour.json").write_text(json.dumps(edit))
+    bpy.ops.roomreel.load_edit()
+    assert colour_at(scene.roomreel.film, 11, tmp_path) == (10, 200, 30)

@@ -142,6 +142,15 @@ def test_photos_become_a_film_through_ctrl_c_at_every_stage(tmp_path):
             {"source": "a", "project": "p", "splats": "s", "transform": "t"},
         ),
         ("render p --passes alpha depth", "render", {"project": "p", "passes": ["alpha", "depth"]}),
+        ("inbetween a b -o d --light b", "inbetween", {"sources": ["a", "b"], "output": "d", "light": "b"}),
+        ("bridge p --generator both", "bridge", {"project": "p", "generator": "both"}),
+        (
+            "train inbetween a -o w --scratch --no-multiview",
+            "train_inbetween",
+            {"sources": ["a"], "output": "w", "scratch": True, "multiview": False},
+        ),
+        ("eval inbetween m --generator guide", "eval_inbetween", {"source": "m", "generators": ["guide"]}),
+        ("eval inbetween --photos p --sets 2", "eval_inbetween", {"photos": "p", "sets": 2}),
         ("demo", "demo", {"project": "demo"}),
     ],
 )

@@ -103,6 +103,12 @@ def test_jobs_report_progress_and_return_their_summary(client, project):
     assert [event.fraction for event in events if isinstance(event, m.Progress)][-1] == 1
 
 
+def test_in_betweens_are_a_job_too(client, project, tmp_path):
+    photos = [str(project / "photos" / name) for name in ("03.jpg", "05.jpg")]
+    made = client.run("inbetween", sources=photos, output=tmp_path, generator="guide", count=2, masks="off")
+    assert made["gaps"][0]["files"] == sorted(file.name for file in (tmp_path / "frames").iterdir())
+
+
 def test_scenes_and_previews_equal_those_of_the_python_api(client, project, preview):
     scene, sent = pipeline.read_scene(project), client.send(m.ReadScene(str(project))).result()
     np.testing.assert_array_equal(sent.points, scene.points)

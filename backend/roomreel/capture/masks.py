@@ -84,6 +84,12 @@ def read_mask(file: Path, size: Size | None = None) -> Bools:
     return np.asarray(read_image(file, size)[:, :, 0] == 255)
 
 
+def read_boxes(file: Path) -> Floats:
+    """(N, 4) as from `Detector.boxes`, one around each masked area."""
+    left, top, width, height, _ = cv2.connectedComponentsWithStats((~read_mask(file)).view(np.uint8))[2][1:].T
+    return np.column_stack([left, top, left + width, top + height]).astype(float)
+
+
 def usable_at(file: Path, xy: Floats) -> Bools:
     """Whether each pixel (N, 2) may be used. Without a mask file, all may."""
     if not file.exists():

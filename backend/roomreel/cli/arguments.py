@@ -2,7 +2,7 @@
 
 import re
 from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NoReturn
@@ -48,9 +48,13 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "--size": {"type": _size, "metavar": "WxH", "help": "the size of the frames"},
     "--device": {"choices": ["auto", "cpu", "cuda"], "help": "where splats are drawn (default: auto)"},
     "--name": {"help": "which path, as in paths/NAME.json (default: tour)"},
-    "--weights": {"metavar": "FILE", "help": "a model from 'roomreel train path', in place of the shipped one"},
+    "--weights": {"metavar": "FILE", "help": "a model from 'roomreel train', in place of the shipped one"},
     "--transform": {"metavar": "FILE", "help": "the dataparser_transforms.json of splats from nerfstudio"},
     "--spz-version": {"type": int, "choices": [2, 3, 4], "help": "for viewers that lack the newest"},
+    "--masks": {"choices": ["auto", "all", "off"], "help": "people and vehicles: moving (default), all, none"},
+    "--generator": {"choices": ["guide", "model", "both", "vace"], "help": "what makes in-betweens (default: guide)"},
+    "--count": {"type": int, "metavar": "N", "help": "frames between each two photos (default: 15)"},
+    "--seed": {"type": int, "metavar": "N", "help": "default: 0"},
     "--json": {"action": "store_true", "help": "print one JSON result on stdout"},
 }
 
@@ -87,18 +91,19 @@ def _parser() -> ArgumentParser:
     parser.add_argument("--version", action="version", version=f"roomreel {version('roomreel')}")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
 
+    families: dict[str, Any] = {}
+
     def command(name: str, purpose: str, *options: str) -> ArgumentParser:
-        sub = commands.add_parser(name, help=purpose, description=purpose, argument_default=SUPPRESS)
-        if name in ("train", "eval"):
-            models = sub.add_subparsers(dest="model", metavar="MODEL", required=True)
-            sub = models.add_parser(
-                "path", help="the Residual Diffuser", description=purpose, argument_default=SUPPRESS
-            )
+        """`name` is one word, or "train" or "eval" and a model."""
+        verb, _, model = name.partition(" ")
+        sub: ArgumentParser = families.get(verb, commands).add_parser(
+            model or verb, help=purpose, description=purpose, argument_default=SUPPRESS
+        )
         for option in (*options, "--json"):
             sub.add_argument(option, **_OPTIONS[option])
         return sub
 
-    tour = command("tour", "photos to PROJECT/tour.mp4", "source", "--preset", "--size", "--device")
+    tour = command("tour", "photos to PROJECT/tour.mp4", "source", "--preset", "--size", "--generator", "--device")
     tour.add_argument("--splats", metavar="FILE", help=f"skip training, and use {_SPLAT_FILE}")
     tour.add_argument("--transform", **_OPTIONS["--transform"])
     demo = command("demo", "make the film of the embedded, synthetic sample home", "--size", "--device")
@@ -108,9 +113,7 @@ def _parser() -> ArgumentParser:
     for sub in (tour, reconstruct):
         sub.add_argument("-o", "--output", dest="project", required=True, **_OPTIONS["project"])
         sub.add_argument("--known-distance", metavar="WHAT=METRES", help="set the scale, as in ceiling=2.6")
-        sub.add_argument(
-            "--masks", choices=["auto", "all", "off"], help="people and vehicles: moving (default), all, none"
-        )
+        sub.add_argument("--masks", **_OPTIONS["--masks"])
 
     splat = command(
         "splat", "train Gaussian splats on the scene, or import or export them", "project", "--preset", "--device"
@@ -163,19 +166,67 @@ def _parser() -> ArgumentParser:
     command("edit", "write tour.json from a path's shots", "project", "--name")
     command("encode", "make tour.mp4 from tour.json, rendering what is missing", "project", "--device")
 
-    train = command("train", "train a model of your own")
+    _add_inbetweens(command)
+
+    for verb, purpose in (("train", "train a model of your own"), ("eval", "measure a model beside the usual methods")):
+        family = commands.add_parser(verb, help=purpose, description=purpose)
+        families[verb] = family.add_subparsers(dest="model", metavar="MODEL", required=True)
+    train = command("train path", "the Residual Diffuser, which fills in camera paths")
     train.add_argument("sources", nargs="*", default=[], metavar="WALKS", help=_WALKS)
     train.add_argument("-o", "--output", required=True, metavar="FILE.safetensors", help="where to write the weights")
     train.add_argument("--steps", type=int, metavar="N", help="default: 20000")
     train.add_argument("--simulated", type=float, metavar="SHARE", help="of walks that are simulated (default: 0.8)")
-    train.add_argument("--seed", type=int, metavar="N", help="default: 0")
-    measure = command("eval", "measure a model beside the usual methods", "--weights", "--device")
+    train.add_argument("--seed", **_OPTIONS["--seed"])
+    measure = command("eval path", "the Residual Diffuser, beside splines", "--weights", "--device")
     measure.add_argument("source", metavar="WALKS", help=_WALKS)
     measure.add_argument("-o", "--output", metavar="DIR", help="for figures and plots (default: path-evaluation)")
     measure.add_argument("--project", help="also compare what the paths see of this project's splats")
+    _add_inbetween_models(command)
 
     command("doctor", "say what this machine can do, and how to enable its GPU")
     serve = command("serve", "answer the Blender add-on and other clients on this machine")
     serve.add_argument("--connection-file", type=Path, metavar="FILE", help="where to write the address and keys")
     serve.add_argument("--parent-pid", type=int, metavar="PID", help="exit when this process does")
     return parser
+
+
+def _add_inbetweens(command: Callable[..., ArgumentParser]) -> None:
+    shared = "--generator", "--weights", "--seed", "--device"
+    sub = command("inbetween", "a moving camera between 2 to 5 photos of one place", *shared, "--count")
+    sub.add_argument("sources", nargs="+", metavar="PHOTO", help="in the order to show them")
+    sub.add_argument("-o", "--output", required=True, metavar="DIR", help="for frames/ and inbetween.mp4")
+    sub.add_argument("--light", metavar="PHOTO", help="whose light to use: its name, or its place (default: 1)")
+    sub.add_argument("--size", type=_size, metavar="WxH", help="default: that photo's, up to 1920 across")
+    sub.add_argument("--fps", type=float, metavar="F", help="of the clip (default: 15)")
+    sub.add_argument("--masks", **_OPTIONS["--masks"])
+    command("bridge", "make in-betweens across the cuts of a path", "project", "--name", *shared)
+
+
+def _add_inbetween_models(command: Callable[..., ArgumentParser]) -> None:
+    train = command("train inbetween", "KFC-W, which makes frames between photos", "--size", "--seed", "--device")
+    train.add_argument("sources", nargs="+", metavar="FOOTAGE", help="folders of photos or frames, videos or projects")
+    train.add_argument("-o", "--output", required=True, metavar="FILE.safetensors", help="where to write the weights")
+    train.add_argument("--steps", type=int, metavar="N", help="default: 2000")
+    train.add_argument("--batch", type=int, metavar="N", help="default: 8")
+    origin = train.add_mutually_exclusive_group()
+    origin.add_argument("--start", metavar="FILE", help="adapt these weights, in place of the shipped ones")
+    origin.add_argument("--scratch", action="store_true", help="train a new compact model")
+    origin.add_argument("--base", metavar="MODEL", help="train a LoRA on this Wan model")
+    for part, purpose in (
+        ("multiview", "train without multiview inpainting"),
+        ("illumination", "train without the illumination embedding"),
+        ("transients", "do not look for people and vehicles to leave out"),
+    ):
+        train.add_argument(f"--no-{part}", dest=part, action="store_false", help=purpose)
+
+    measure = command(
+        "eval inbetween", "in-betweens, against true frames", "--weights", "--seed", "--count", "--device"
+    )
+    measure.add_argument("source", nargs="?", metavar="MOVES", help="a folder of evenly timed frames for each move")
+    measure.add_argument(
+        "--generator", dest="generators", nargs="+", action="extend", choices=_OPTIONS["--generator"]["choices"],
+        help="default: guide, model and both for MOVES, else guide",
+    )  # fmt: skip
+    measure.add_argument("--photos", metavar="DIR", help="test whether in-betweens help COLMAP and splats on these")
+    measure.add_argument("--sets", type=int, metavar="N", help="random sets of those photos (default: 8)")
+    measure.add_argument("--seconds", type=float, metavar="N", help="of splat training for each set (default: 10)")

@@ -8,9 +8,11 @@ from pydantic import BaseModel
 from roomreel.doctor import Checkup
 from roomreel.edit.stage import FilmSummary
 from roomreel.edit.timeline import Timeline
+from roomreel.inbetween.bridges import Bridges
+from roomreel.inbetween.stage import InbetweenSummary
 from roomreel.paths.evaluation import Evaluation
 from roomreel.paths.stage import PathSummary
-from roomreel.pipeline import RenderSummary
+from roomreel.pipeline import InbetweenEvaluation, RenderSummary
 from roomreel.scene.model import SceneFiles
 from roomreel.scene.stage import SceneSummary
 from roomreel.splats.exchange import SplatFileSummary
@@ -38,6 +40,13 @@ def describe(result: BaseModel, project: Path) -> str:
             return f"{project / 'tour.json'} has {len(result.shots)} shot(s) and {result.frames} frames."
         case Evaluation():
             return _table(result)
+        case InbetweenSummary():
+            joined = f"{sum(not gap.refused for gap in result.gaps)} of {len(result.gaps)} gap(s) joined"
+            return f"Wrote {result.frames} frames to {result.folder}, and {result.clip} ({joined})."
+        case Bridges():
+            return f"Bridged {len(result.bridges)} of {len(result.bridges) + len(result.refused)} cut(s)."
+        case InbetweenEvaluation():
+            return _inbetween_tables(result)
     return ", ".join(f"{name.replace('_', ' ')}: {value}" for name, value in result)
 
 
@@ -58,6 +67,27 @@ def _checkup(result: Checkup) -> str:
         "Next step": result.next_step or "none",
     }
     return "\n".join(f"{name:15}{value}" for name, value in rows.items())
+
+
+def _inbetween_tables(result: InbetweenEvaluation) -> str:
+    lines = []
+    if scored := result.fidelity:
+        lines.append(f"{sum(move.joined for move in scored.moves)} of {len(scored.moves)} moves joined")
+        lines.append(f"{'':24}{'PSNR':>8}{'Gain':>8}{'SSIM':>8}{'Sharpness':>11}")
+        for name, mean in scored.means.items():
+            lines.append(f"{name:24}{mean.psnr:8.2f}{scored.gain(name):+8.2f}{mean.ssim:8.3f}{mean.sharpness:11.0%}")
+    for name, test in result.downstream.items():
+        trials, splatted = test.trials, sum(trial.psnr is not None for trial in test.trials)
+        joined, gaps = sum(trial.gaps_joined for trial in trials), sum(len(trial.photos) - 1 for trial in trials)
+        lines.append(f"{len(trials)} sets of photos, {joined} of {gaps} gaps joined, {splatted} sets with splats")
+        lines.append(f"{'':24}{'Photos':>8}{name:>8}")
+        for label, pair, form in (
+            ("Registered by COLMAP", test.registered(), "8.0%"),
+            ("Splats' PSNR", test.mean("psnr"), "8.2f"),
+            ("Splats' SSIM", test.mean("ssim"), "8.3f"),
+        ):
+            lines += [f"{label:24}{pair.photos:{form}}{pair.generated:{form}}"] if pair else []
+    return "\n".join(lines)
 
 
 def _table(result: Evaluation) -> str:

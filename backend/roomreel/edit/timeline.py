@@ -1,23 +1,30 @@
 """`tour.json`: the edit that both the encoder and the Blender add-on play."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
 
 from roomreel.core.limits import MOST_FRAMES, Fps, FrameSize, Name
 from roomreel.core.project import Versioned
+from roomreel.inbetween.bridges import Bridge, bridge_shot
+from roomreel.inbetween.gap import Generator
 from roomreel.paths.camera_path import CameraPath
 
 _DISSOLVE_SECONDS = 0.6
+_HANDOVER_SECONDS = 0.25
+"""Of the dissolve between splats and an in-between, while both are all but at rest on the same view."""
 
 
 class Shot(BaseModel, extra="forbid"):
     id: Name
-    kind: Literal["reconstructed"] = "reconstructed"
-    """How it was made: rendered from the splats."""
+    kind: Literal["reconstructed", "inbetween"] = "reconstructed"
+    """How it was made: rendered from the splats, or made up between two photos."""
+    generator: Generator | None = None
+    """What made an in-between."""
     path: Name
-    """Its cameras are `paths/PATH.json`, and its frames `shots/PATH/00000.png` and so on."""
+    """Its frames are `shots/PATH/00000.png` and so on. A reconstructed shot's cameras are `paths/PATH.json`."""
     start: int = Field(ge=0)
     end: int = Field(le=MOST_FRAMES)
     """The frame of the path after the shot's last."""
@@ -46,13 +53,17 @@ class Timeline(Versioned, extra="forbid"):
         return self
 
     @classmethod
-    def from_path(cls, name: str, path: CameraPath) -> Self:
-        """The path's shots in order, joined by dissolves."""
-        shots, before = [], 0
+    def from_path(cls, name: str, path: CameraPath, bridges: Sequence[Bridge] = ()) -> Self:
+        """The path's shots in order, joined by their in-betweens or else by dissolves."""
+        shots, leading_to = [], {bridge.cut: bridge for bridge in bridges}
         for number, (start, end) in enumerate(path.shots, start=1):
-            dissolve = min(round(_DISSOLVE_SECONDS * path.fps), before // 3, (end - start) // 3)
-            shots.append(Shot(id=f"{name[:70]}-{number}", path=name, start=start, end=end, dissolve=dissolve))
-            before = end - start
+            if bridge := leading_to.get(start):
+                made = bridge.model_dump(include={"generator", "start", "end"})
+                shots.append(Shot(id=f"{name[:64]}-between-{number}", kind="inbetween", path=bridge_shot(name), **made))
+            shots.append(Shot(id=f"{name[:70]}-{number}", path=name, start=start, end=end))
+        for before, shot in pairwise(shots):
+            seconds = _DISSOLVE_SECONDS if before.kind == shot.kind else _HANDOVER_SECONDS
+            shot.dissolve = min(round(seconds * path.fps), len(before) // 3, len(shot) // 3)
         return cls(fps=path.fps, size=path.size, shots=shots)
 
     @property

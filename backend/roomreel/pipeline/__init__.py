@@ -10,6 +10,7 @@ from pydantic import BaseModel
 
 from roomreel.pipeline.films import edit, encode
 from roomreel.pipeline.frames import RenderSummary, preview, preview_planes, render
+from roomreel.pipeline.inbetweens import InbetweenEvaluation, bridge, eval_inbetween, inbetween, train_inbetween
 from roomreel.pipeline.machine import doctor
 from roomreel.pipeline.paths import (
     eval_path,
@@ -26,9 +27,10 @@ from roomreel.pipeline.splats import convert, export_splats, import_splats, spla
 from roomreel.pipeline.tours import SAMPLE_PHOTOS, TourSummary, demo, tour
 
 __all__ = [
-    "JOBS", "SAMPLE_PHOTOS", "RenderSummary", "TourSummary", "convert", "demo", "doctor", "edit", "encode", "eval_path",
-    "export_path", "export_splats", "import_path", "import_splats", "keyframes", "path", "preview", "preview_planes",
-    "read_path", "read_scene", "reconstruct", "render", "splat", "tour", "train_path", "write_path",
+    "JOBS", "SAMPLE_PHOTOS", "InbetweenEvaluation", "RenderSummary", "TourSummary", "bridge", "convert", "demo",
+    "doctor", "edit", "encode", "eval_inbetween", "eval_path", "export_path", "export_splats", "import_path",
+    "import_splats", "inbetween", "keyframes", "path", "preview", "preview_planes", "read_path", "read_scene",
+    "reconstruct", "render", "splat", "tour", "train_inbetween", "train_path", "write_path",
 ]  # fmt: skip
 
 JOBS: dict[str, Callable[..., BaseModel]] = {
@@ -37,6 +39,7 @@ JOBS: dict[str, Callable[..., BaseModel]] = {
         *(reconstruct, splat, path, render, edit, encode, tour, demo),
         *(import_splats, export_splats, convert),
         *(keyframes, import_path, export_path, train_path, eval_path),
+        *(inbetween, bridge, train_inbetween, eval_inbetween),
         doctor,
     )
 }

@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field, InstanceOf, NonNegativeInt, PositiveInt
 
 from roomreel.core.errors import RoomreelError
 from roomreel.core.jobs import checked
-from roomreel.core.limits import Fps, FrameSize, Location, Name, Seconds
+from roomreel.core.limits import Fps, FrameSize, Location, Name, Seconds, Seed
 from roomreel.core.progress import SILENT, Progress
 from roomreel.core.project import Project
 from roomreel.paths import exchange
@@ -114,7 +114,7 @@ def train_path(
     *,
     steps: PositiveInt = 20_000,
     simulated: Annotated[float, Field(ge=0, le=1)] = 0.8,
-    seed: Annotated[int, Field(ge=0, lt=2**63)] = 0,
+    seed: Seed = 0,
     progress: Progress = SILENT,
 ) -> BaseModel:
     """Train the Residual Diffuser on the walks in `sources`, with the share `simulated` of simulated ones."""

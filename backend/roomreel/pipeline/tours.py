@@ -8,14 +8,18 @@ from roomreel.core.limits import FilmSize, Location
 from roomreel.core.progress import SILENT, Progress
 from roomreel.core.project import Project
 from roomreel.edit.stage import FilmSummary
+from roomreel.inbetween.bridges import Bridges
+from roomreel.inbetween.gap import Generator
+from roomreel.inbetween.generators import Recipe
 from roomreel.paths.stage import PathSummary
 from roomreel.pipeline.films import edit, encode
+from roomreel.pipeline.inbetweens import bridge
 from roomreel.pipeline.paths import path
 from roomreel.pipeline.scenes import reconstruct
 from roomreel.pipeline.splats import import_splats, splat
 from roomreel.presets import PRESETS, PresetName
 from roomreel.scene.stage import Masks, SceneSummary
-from roomreel.splats.device import Device, check_device
+from roomreel.splats.device import Device
 from roomreel.splats.exchange import ImportSummary, current_splats, imported
 from roomreel.splats.formats.choice import read_splats
 from roomreel.splats.stage import SplatSummary
@@ -27,6 +31,7 @@ class TourSummary(FilmSummary):
     scene: SceneSummary
     splats: SplatSummary | ImportSummary
     path: PathSummary
+    inbetweens: Bridges
 
 
 @checked
@@ -38,6 +43,7 @@ def tour(
     size: FilmSize | None = None,
     known_distance: str | None = None,
     masks: Masks = "auto",
+    generator: Generator = "guide",
     splats: Location | None = None,
     transform: Path | None = None,
     device: Device = "auto",
@@ -46,8 +52,9 @@ def tour(
     """Every stage, from photos to `tour.mp4`.
 
     `splats` is a file to use in place of training, with `transform` as for `import_splats`. Later tours keep it.
+    `generator` makes the in-betweens across cuts.
     """
-    check_device(device)
+    Recipe(generator, device=device).check()
     if splats:
         read_splats(Path(splats))  # A fault in it should not have to wait for the reconstruction.
     elif transform:
@@ -64,9 +71,10 @@ def tour(
         else:
             made = splat(project, preset=preset, device=device, progress=progress)
         planned = path(project, size=size or PRESETS[preset].film_size, progress=progress)
+        bridges = bridge(project, generator=generator, device=device, progress=progress)
         edit(project, progress=progress)
         film = encode(project, device=device, progress=progress)
-    return TourSummary(**film.model_dump(), scene=scene, splats=made, path=planned)
+    return TourSummary(**film.model_dump(), scene=scene, splats=made, path=planned, inbetweens=bridges)
 
 
 @checked
