@@ -21,6 +21,7 @@ from roomreel.core.progress import SILENT, Progress
 from roomreel.splats import gaussians as layout
 from roomreel.splats.corrections import Corrections
 from roomreel.splats.cpu.blending import OPAQUE
+from roomreel.splats.cpu.threads import sort
 from roomreel.splats.cuda import GsplatRasteriser
 from roomreel.splats.device import choose_rasteriser, cuda_obstacle
 from roomreel.splats.gaussians import Gaussians
@@ -203,6 +204,14 @@ def test_thrift_adds_the_gradient_of_a_splats_log_alpha_over_its_pixels():
     assert gradient[layout.LOGIT_OPACITY] == pytest.approx(2 * covered * (1 - 0.4), rel=1e-3)
     assert (gradient[layout.LOG_SCALE][:2] > 0).all()
     assert gradient[layout.PULL] == 0
+
+
+@given(count=st.sampled_from([0, 1, 29_999, 30_000, 70_001]), seed=seeds)
+def test_keys_are_sorted_however_the_work_is_shared(count, seed):
+    keys = np.random.default_rng(seed).integers(0, 2**62, count)
+    expected = np.sort(keys)
+    sort(keys)
+    np.testing.assert_array_equal(keys, expected)
 
 
 def test_nothing_in_view_gives_the_background_and_no_gradients():

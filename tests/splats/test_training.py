@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.spatial import KDTree
 from scipy.special import expit
 
 import oracle
@@ -114,6 +115,20 @@ def test_no_splat_is_much_finer_than_a_pixel(project):
     assert (
         np.quantile(np.exp(read_ply(project / "splats/scene.ply").rows[:, layout.LOG_SCALE]), 0.01) > nearest_pixel / 2
     )
+
+
+def test_floaters_on_the_tour_path_are_removed(project):
+    pipeline.path(project)
+    on_path = pipeline.read_path(project).world_from_camera[::20, :3, 3]
+    Cloud(on_path, on_path, np.zeros(on_path.shape, np.uint8)).write(project / "scene/dense.ply")
+
+    def nearest():
+        return KDTree(read_ply(project / "splats/scene.ply").rows[:, layout.MEAN]).query(on_path)[0].min()
+
+    train(project, replace(EFFORT, steps=1))
+    assert nearest() < 0.05
+    pipeline.splat(project, seconds=0.01, width=80, device="cpu")
+    assert nearest() > 0.19
 
 
 def test_seconds_replace_the_presets_steps(project):

@@ -1,19 +1,27 @@
 """The jobs that train, import, export and convert splats."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 from pydantic import Field
 
+from roomreel.core.arrays import Floats
+from roomreel.core.errors import RoomreelError
 from roomreel.core.jobs import checked
 from roomreel.core.limits import Location, Seconds, Side
 from roomreel.core.progress import SILENT, Progress
 from roomreel.core.project import Project
+from roomreel.paths.clearance import clearance_in
+from roomreel.paths.planner import Planner, Request
 from roomreel.presets import PRESETS, PresetName
+from roomreel.scene.model import Scene
+from roomreel.scene.space import FreeSpace
 from roomreel.splats import exchange
 from roomreel.splats.device import Device
 from roomreel.splats.exchange import IMPORT_STAGE, ImportSummary, SplatFileSummary, current_splats
+from roomreel.splats.floaters import CLEAR
 from roomreel.splats.formats.spz import SpzVersion
 from roomreel.splats.stage import SplatSummary, train_splats
 
@@ -40,9 +48,21 @@ def splat(
     effort = replace(effort, steps=None, seconds=seconds) if seconds else effort
     with opened.exclusive():
         effort = replace(effort, longest_side=width or effort.longest_side, splats=splats or effort.splats, psnr=psnr)
-        summary = train_splats(opened, effort, holdout, device, progress)
+        summary = train_splats(opened, effort, holdout, device, progress, partial(_route, opened, progress))
         opened.forget(IMPORT_STAGE)
     return summary
+
+
+def _route(project: Project, progress: Progress) -> Floats | None:
+    """The default tour's positions, where no surface is near. A path of the user's own may go through a wall."""
+    try:
+        space = FreeSpace.from_project(project)
+        planner = Planner(Scene.from_project(project), clearance_in(space))
+        path, _ = planner.plan(Request(), replace(SILENT, is_cancelled=progress.is_cancelled))
+    except RoomreelError:  # Splats are worth having without a tour, and `path` will say what is wrong.
+        return None
+    positions = path.world_from_camera[:, :3, 3]
+    return positions[space.clearance(positions) > 1.5 * CLEAR]
 
 
 @checked

@@ -40,7 +40,7 @@ class Corrections:
     def tone(self, photo: int) -> Tone | None:
         if not self.gains.size:
             return None
-        return np.exp(np.append(self.gains[0, photo], self.slopes[0])).astype(np.float32)
+        return np.asarray(np.exp(np.append(self.gains[0, photo], self.slopes[0])), np.float32)
 
     def camera(self, photo: int, camera: Camera, depth: float) -> Camera:
         if not (error := self.poses[0, photo]).any():

@@ -1,11 +1,12 @@
 """The stage from a project's scene and photos to `splats/scene.ply`."""
 
+from collections.abc import Callable
 from dataclasses import asdict
 from functools import partial
 
 from pydantic import BaseModel
 
-from roomreel.core.arrays import Pixels
+from roomreel.core.arrays import Floats, Pixels
 from roomreel.core.cameras import Camera
 from roomreel.core.errors import RoomreelError
 from roomreel.core.files import write_document
@@ -35,8 +36,14 @@ class SplatSummary(BaseModel):
 
 
 def train_splats(
-    project: Project, effort: Effort, holdout: int | None, device: Device, progress: Progress
+    project: Project,
+    effort: Effort,
+    holdout: int | None,
+    device: Device,
+    progress: Progress,
+    route: Callable[[], Floats | None] = lambda: None,
 ) -> SplatSummary:
+    """`route` gives the positions (N, 3) that the film's camera will pass, and is called only if there is training."""
     scene = Scene.from_project(project)
     files, held = SceneFiles(project.scene), held_out(scene.views, holdout)
     if len(held) == len(scene.views) or len(scene.points) < 4:
@@ -46,7 +53,10 @@ def train_splats(
 
     def work(key: str) -> SplatSummary:
         rasteriser = choose_rasteriser(device, progress)
-        trainer = Trainer(without_views(scene, held, progress) if held else scene, effort, rasteriser, progress)
+        if held:  # The route too was planned with the help of the held-out photos.
+            trainer = Trainer(without_views(scene, held, progress), effort, rasteriser, None, progress)
+        else:
+            trainer = Trainer(scene, effort, rasteriser, route(), progress)
         progress.note(f"Training shows how it is doing in {preview}")
         state = trainer.run(checkpoint, key, partial(write_image, preview))
         splats, exposure = trainer.result(state)

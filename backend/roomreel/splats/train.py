@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from roomreel.capture.workers import map_threads
-from roomreel.core.arrays import Pixels
+from roomreel.core.arrays import Floats, Pixels
 from roomreel.core.errors import Cancelled
 from roomreel.core.images import read_image
 from roomreel.core.progress import SILENT, Progress
@@ -15,6 +15,7 @@ from roomreel.scene.model import Scene
 from roomreel.splats import schedule
 from roomreel.splats.blanks import flatten_blanks
 from roomreel.splats.exposure import Exposure
+from roomreel.splats.floaters import clear_floaters
 from roomreel.splats.gains import measure_gains
 from roomreel.splats.gaussians import Gaussians
 from roomreel.splats.rasteriser import Rasteriser
@@ -24,7 +25,7 @@ from roomreel.splats.start import first_splats, typical_depth
 from roomreel.splats.state import State
 from roomreel.splats.targets import Target
 
-_REFINE_EVERY = 100
+_REFINE_EVERY, _CLEAR_EVERY = 100, 1000
 _THRIFT = 3e-5
 """See `Rasteriser.backward`. This much takes about a third off a step's time."""
 _LARGEST = 0.2
@@ -41,11 +42,18 @@ the photos, so training gives them less of it, and a least size of their own."""
 
 
 class Trainer:
-    """Fits splats to a scene's photos."""
+    """Fits splats to a scene's photos, and keeps them clear of the points (N, 3) of `route`."""
 
-    def __init__(self, scene: Scene, effort: Effort, rasteriser: Rasteriser, progress: Progress = SILENT) -> None:
+    def __init__(
+        self,
+        scene: Scene,
+        effort: Effort,
+        rasteriser: Rasteriser,
+        route: Floats | None = None,
+        progress: Progress = SILENT,
+    ) -> None:
         self._scene, self._views, self._effort, self._rasteriser = scene, scene.views, effort, rasteriser
-        self._progress, self._depth = progress, typical_depth(scene)
+        self._route, self._progress, self._depth = route, progress, typical_depth(scene)
         self._photos = map_threads(
             "Reading photos", lambda v: read_image(v.file, effort.size_of(v)), scene.views, progress
         )
@@ -101,6 +109,8 @@ class Trainer:
             state.done = max(state.done, next_size)
         if next_size <= state.done < 1:
             state.errors[:] = np.nan
+        if self._route is not None and (state.step % _CLEAR_EVERY == 0 or state.done >= 1):
+            state.table = clear_floaters(state.table, self._route, self._rasteriser)
 
     def result(self, state: State) -> tuple[Gaussians, Exposure]:
         rows, gains = self._rasteriser.download(state.table[0]), state.corrections.gains[0]

@@ -1,4 +1,4 @@
-"""Adam on only the splats that showed in the picture."""
+"""Changes to the table of splats and moments: Adam on those that showed in a picture, and a copy of chosen rows."""
 
 import math
 
@@ -39,3 +39,14 @@ def sparse_adam(
                 moved = load(rows, at) - load(rates, column) * mean / (sqrt(square) + EPSILON)
                 store(rows, at, moved if column else where(scales, minimum(maximum(moved, floor), ceiling), moved))
             second[ids[k], PIXEL] = pixel
+
+
+@kernel
+def copy_rows(counter: Buffer, table: Buffer, ids: Buffer, chosen: Buffer) -> None:
+    planes, count, width = table.shape
+    for chunk in jobs(counter, -(-len(ids) // CHUNK)):
+        for plane in range(planes):
+            for k in range(chunk * CHUNK, min((chunk + 1) * CHUNK, len(ids))):
+                for column in range(0, width, LANES):
+                    block = load(table, (plane * count + ids[k]) * width + column)
+                    store(chosen, (plane * len(ids) + k) * width + column, block)

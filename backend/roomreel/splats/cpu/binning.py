@@ -29,18 +29,25 @@ def _tile_range(centre: float, reach: float, pixels: int, side: int) -> tuple[in
 
 @kernel
 def box_footprints(
-    counter: Buffer, footprints: Buffer, counts: Buffer, width: int, height: int, boxes: Buffer, keys: Buffer
-) -> None:
-    """Find each footprint's box of tiles, and a key that sorts by depth and holds its place in the low half."""
+    counter: Buffer, footprints: Buffer, counts: Buffer, width: int, height: int, boxes: Buffer, keys: Buffer,
+    areas: Buffer,
+) -> None:  # fmt: skip
+    """Find each footprint's box of tiles, and a key that sorts by depth and holds its place in the low half.
+
+    `areas` gets the tiles in all of a chunk's boxes.
+    """
     depth_bits = footprints.view(np.int32)
     ends = np.cumsum(counts)
     for chunk in jobs(counter, len(counts)):
+        area = 0
         for k in range(counts[chunk]):
             place = chunk * CHUNK + k
             left, right = _tile_range(footprints[place, X], footprints[place, REACH_X], width, TILE_WIDTH)
             top, bottom = _tile_range(footprints[place, Y], footprints[place, REACH_Y], height, TILE_HEIGHT)
             boxes[place, 0], boxes[place, 1], boxes[place, 2], boxes[place, 3] = left, right, top, bottom
             keys[ends[chunk] - counts[chunk] + k] = np.int64(depth_bits[place, DEPTH]) << 32 | place
+            area += (right - left) * (bottom - top)
+        areas[chunk] = area
 
 
 @inline
@@ -75,10 +82,11 @@ def fill_entries(counter: Buffer, keys: Buffer, boxes: Buffer, cursors: Buffer, 
 
 
 @kernel
-def number_slots(counts: Buffer, boxes: Buffer, slots: Buffer) -> None:
+def number_slots(counter: Buffer, counts: Buffer, areas: Buffer, boxes: Buffer, slots: Buffer) -> None:
     """Give each footprint the range of its slots."""
-    total = 0
-    for chunk in range(len(counts)):
+    ends = np.cumsum(areas)
+    for chunk in jobs(counter, len(counts)):
+        total = ends[chunk] - areas[chunk]
         for place in range(chunk * CHUNK, chunk * CHUNK + counts[chunk]):
             slots[place, 0] = total
             total += (boxes[place, 1] - boxes[place, 0]) * (boxes[place, 3] - boxes[place, 2])

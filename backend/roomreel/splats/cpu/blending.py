@@ -128,9 +128,10 @@ def _begin_tile(state: Buffer, tile: int, width: int, height: int) -> tuple[int,
 
 @inline
 def _blend_tile(
-    state: Buffer, spans: Buffer, footprints: Buffer, entries: Buffer, start: int, end: int, left: int, top: int
-) -> None:
-    """Leave transmittance, red, green, blue and depth in the state."""
+    state: Buffer, spans: Buffer, footprints: Buffer, entries: Buffer, start: int, end: int, left: int, top: int,
+    with_depth: bool,
+) -> None:  # fmt: skip
+    """Leave transmittance, red, green, blue and perhaps depth in the state."""
     open_strips = np.uint64(0xFFFFFFFFFFFFFFFF)
     for batch in range(start, end, _BATCH):
         _find_spans(footprints, entries, batch, left, top, spans)
@@ -150,7 +151,8 @@ def _blend_tile(
                 store(state, at + LANES, load(state, at + LANES) + weight * red)
                 store(state, at + 2 * LANES, load(state, at + 2 * LANES) + weight * green)
                 store(state, at + 3 * LANES, load(state, at + 3 * LANES) + weight * blue)
-                store(state, at + 4 * LANES, load(state, at + 4 * LANES) + weight * depth)
+                if with_depth:
+                    store(state, at + 4 * LANES, load(state, at + 4 * LANES) + weight * depth)
                 dx += 2.0
                 at += _STRIDE
         open_strips = _open_strips(state, open_strips)
@@ -166,7 +168,7 @@ def blend(
     state, spans = aligned(STRIPS * _STRIDE), aligned(2 * _BATCH)
     for tile in jobs(counter, len(starts) - 1):
         left, top, width, height = _begin_tile(state, tile, image.shape[2], image.shape[1])
-        _blend_tile(state, spans, footprints, entries, starts[tile], starts[tile + 1], left, top)
+        _blend_tile(state, spans, footprints, entries, starts[tile], starts[tile + 1], left, top, True)
         for at in range(0, STRIPS * _STRIDE, _STRIDE):
             through = load(state, at)
             for channel in range(3):
@@ -190,7 +192,7 @@ def blend_to_bytes(
     state, spans = aligned(STRIPS * _STRIDE), aligned(2 * _BATCH)
     for tile in jobs(counter, len(starts) - 1):
         left, top, width, height = _begin_tile(state, tile, picture.shape[1], picture.shape[0])
-        _blend_tile(state, spans, footprints, entries, starts[tile], starts[tile + 1], left, top)
+        _blend_tile(state, spans, footprints, entries, starts[tile], starts[tile + 1], left, top, False)
         for channel in range(3):
             for at in range((channel + 1) * LANES, STRIPS * _STRIDE, _STRIDE):
                 colour = toned(load(state, at), tone, channel) if len(tone) else load(state, at)

@@ -9,12 +9,12 @@ from numpy.typing import DTypeLike, NDArray
 from roomreel.core.arrays import Floats, Ints, Pixels
 from roomreel.core.cameras import Camera
 from roomreel.splats.cpu import binning
-from roomreel.splats.cpu.adam import sparse_adam
+from roomreel.splats.cpu.adam import copy_rows, sparse_adam
 from roomreel.splats.cpu.blending import blend, blend_backward, blend_to_bytes
 from roomreel.splats.cpu.loss import block_grid, photo_loss
 from roomreel.splats.cpu.projection import CHUNK, Eye, project, project_backward
 from roomreel.splats.cpu.simd import LANES, Buffer, aligned
-from roomreel.splats.cpu.threads import THREADS, on_all_cores
+from roomreel.splats.cpu.threads import THREADS, on_all_cores, sort
 from roomreel.splats.cpu.tone import apply_tone, runs_in, tone_backward
 from roomreel.splats.rasteriser import BLACK, DILATION, Colour, Gradients, Tone
 
@@ -34,7 +34,9 @@ class CpuRasteriser:
         return array
 
     def select(self, table: Buffer, ids: Ints) -> Buffer:
-        return table.take(ids, axis=1)
+        chosen = np.empty((len(table), len(ids), table.shape[2]), np.float32)
+        on_all_cores(copy_rows, table, ids, chosen)
+        return chosen
 
     def render(
         self,
@@ -73,7 +75,7 @@ class CpuRasteriser:
             d_tone = shares.sum(axis=0)
         footprints, _, starts = self._tiles
         slots = self._buffer("slots", (len(footprints), 2), np.int64)
-        binning.number_slots(self._counts, self._boxes, slots)
+        on_all_cores(binning.number_slots, self._counts, self._areas, self._boxes, slots)
         sums = self._buffer("sums", (starts[-1], LANES))
         filled, shown = np.zeros(len(sums), np.uint8), np.zeros(len(footprints), np.bool_)
         pixels = self._plain, self._image[4], d_image, np.float32(thrift / d_image[0].size)
@@ -99,13 +101,13 @@ class CpuRasteriser:
         )
         footprints = self._buffer("footprints", (len(rows), LANES))
         self._ids = self._buffer("ids", (len(rows),), np.int32)
-        self._counts = np.empty(-(-len(rows) // CHUNK), np.int64)
+        self._counts, self._areas = np.empty((2, -(-len(rows) // CHUNK)), np.int64)
         on_all_cores(project, rows, self._eye, footprints, self._ids, self._counts)
 
         self._boxes = self._buffer("boxes", (len(rows), 4), np.uint16)
         keys = self._buffer("keys", (self._counts.sum(),), np.int64)
-        on_all_cores(binning.box_footprints, footprints, self._counts, width, height, self._boxes, keys)
-        keys.sort()
+        on_all_cores(binning.box_footprints, footprints, self._counts, width, height, self._boxes, keys, self._areas)
+        sort(keys)
 
         columns, tile_rows = binning.tile_grid(width, height)
         corners = np.zeros((2 * THREADS, tile_rows + 1, columns + 1), np.int64)

@@ -10,7 +10,9 @@ from numba import types
 from numba.core import cgutils
 from numba.core.imputils import RefType, iternext_impl
 from numba.extending import intrinsic, lower_builtin, models, register_model
+from numpy.typing import NDArray
 
+_WORTH_SHARING = 30_000
 THREADS: int = numba.config.NUMBA_NUM_THREADS
 _pool = ThreadPoolExecutor(THREADS, thread_name_prefix="rasteriser")
 
@@ -55,3 +57,14 @@ def on_all_cores(kernel: Callable[..., None], *arguments: object) -> None:
         for other in others:
             if not other.cancel():
                 other.result()
+
+
+def sort(keys: NDArray[np.int64]) -> None:
+    """In place. Splitting at the median costs a fraction of a sort, and lets two threads share the rest."""
+    if THREADS == 1 or len(keys) < _WORTH_SHARING:
+        keys.sort()
+        return
+    keys.partition(half := len(keys) // 2)
+    other = _pool.submit(keys[:half].sort)
+    keys[half:].sort()
+    other.result()
