@@ -1,4 +1,4 @@
-"""Times a training step and a rendered frame, beside OpenSplat's step if a build of it is given.
+"""Times training: a step, two threads against one, and the way to OpenSplat's quality if a build of it is given.
 
 python -m benchmarks.splats [DATA] [--device cuda] [--opensplat PATH]
 
@@ -6,74 +6,90 @@ DATA holds `scenes/studio`, a photo folder with a COLMAP model. Without it the s
 """
 
 import argparse
+import multiprocessing
+import os
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable
-from functools import partial
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
+import cv2
 import numpy as np
-from scipy.spatial import KDTree
 
 from roomreel import pipeline
-from roomreel.core.arrays import Size
-from roomreel.core.images import fit_within, read_image
+from roomreel.core.images import read_image
 from roomreel.core.progress import SILENT
-from roomreel.scene.model import Scene
-from roomreel.splats import gaussians as layout
-from roomreel.splats.device import choose_rasteriser
-from roomreel.splats.formats.ply import read_ply
-from roomreel.splats.gaussians import Gaussians
+from roomreel.scene.model import Scene, View
+from roomreel.splats.device import Device, choose_rasteriser
+from roomreel.splats.exposure import Meter
 from roomreel.splats.rasteriser import Rasteriser
+from roomreel.splats.schedule import Effort
+from roomreel.splats.start import without_views
+from roomreel.splats.state import State
+from roomreel.splats.train import Trainer
 
-STEP_WIDTH = 480
+PEER_STEPS, PEER_SHRINK, PEER_HOLDS = 1000, 4, "0009.jpg"
+THREADS_EFFORT = Effort(steps=1000, seconds=1e6, longest_side=960, splats=150_000, degree=1)
 
 
-def mean_seconds(actions: list[Callable[[], object]], wait: Callable[[], object]) -> float:
-    """Per action, after one untimed call that loads the kernels. `wait` returns when the device is idle."""
-    actions[0]()
-    wait()
+def trained(trainer: Trainer) -> tuple[State, float]:
+    """The last state, and the seconds that it took, making the first splats included."""
     began = time.perf_counter()
-    for action in actions:
-        action()
-    wait()
-    return (time.perf_counter() - began) / len(actions)
+    state = trainer.first_state()
+    while state.done < 1:
+        trainer.step(state)
+    return state, time.perf_counter() - began
 
 
-def step_seconds(scene: Scene, splats: Gaussians, size: Size, steps: int, rasteriser: Rasteriser) -> float:
-    """Render, loss, backward and Adam, at the learning rates of the original method, over the first `steps`."""
-    table = rasteriser.upload(np.pad(splats.rows[None], [(0, 2), (0, 0), (0, 0)]))
-    rates = np.full(splats.rows.shape[1], 1.25e-4)
-    rates[: layout.PULL + 2] = np.repeat([1.6e-4, 5e-3, 1e-3, 5e-2, 2.5e-3, 0], [3, 3, 4, 1, 3, 2])
-    photos = [rasteriser.upload(read_image(view.file, size).transpose(2, 0, 1)) for view in scene.views]
-
-    def step(index: int) -> None:
-        rows = table[0]
-        _, d_colours = rasteriser.loss(rasteriser.render(rows, scene.views[index].camera.resized(size)), photos[index])
-        rasteriser.adam(table, rasteriser.backward(d_colours), rates, 1e-3, 1e3)
-
-    order = np.resize(np.random.default_rng(0).permutation(len(photos)), steps)
-    return mean_seconds([partial(step, int(index)) for index in order], lambda: rasteriser.download(table[0, 0]))
+def training_seconds(project: Path, device: Device) -> float:
+    """In the steps of a whole short schedule, once the kernels are loaded."""
+    trainer = Trainer(pipeline.read_scene(project), THREADS_EFFORT, choose_rasteriser(device, SILENT))
+    state = trainer.first_state()
+    while state.step <= 100:
+        trainer.step(state)
+    return trained(trainer)[0].seconds
 
 
-def classic_start(scene: Scene) -> Gaussians:
-    """As OpenSplat starts: a splat per point, as wide as the way to its 3 neighbours, 10% opaque, with SH degree 3."""
-    radii = KDTree(scene.points).query(scene.points, k=4)[0][:, 1:].mean(axis=1)
-    rows = Gaussians.from_points(scene.points, scene.colours, np.maximum(radii, 1e-6), 0.1).rows
-    return Gaussians(np.pad(rows, [(0, 0), (0, layout.row_width(3) - layout.BLOCK)]))
+def on_threads(count: int, project: Path) -> float:
+    os.environ["NUMBA_NUM_THREADS"] = str(count)
+    try:
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+            return pool.submit(training_seconds, project, "cpu").result()
+    finally:
+        del os.environ["NUMBA_NUM_THREADS"]
 
 
-def opensplat_step_seconds(binary: Path, source: Path, shrink: int, steps: int, scratch: Path) -> float:
-    """From the times at which it prints its steps, so that loading and saving are left out."""
+def run_opensplat(binary: Path, source: Path, held: View, scratch: Path) -> tuple[float, float]:
+    """The seconds in its steps, from the times at which it prints them, and the PSNR of its own last render."""
     for name in ("sparse", "images"):  # Without the transforms.json, which it would prefer and cannot read.
         (scratch / name).symlink_to((source / name).absolute())
-    options = ["--cpu", "-n", str(steps + 1), "-d", str(shrink), "--num-downscales", "0", "-o", scratch / "peer.ply"]
+    options = ["--cpu", "-n", PEER_STEPS, "-d", PEER_SHRINK, "--num-downscales", 0, "-o", scratch / "peer.ply"]
+    options += ["--val-image", held.name, "--val-render", scratch / "renders"]
     with subprocess.Popen([binary, scratch, *map(str, options)], stdout=subprocess.PIPE, text=True) as peer:
         times = [time.perf_counter() for line in peer.stdout or () if line.startswith("Step ")]
     if peer.returncode:
         raise SystemExit("OpenSplat failed.")
-    return float(np.diff(times).mean())
+    steps = np.delete(np.diff(times), np.s_[9::10])  # After every tenth it also renders the held-out photo.
+    render = read_image(scratch / "renders" / f"{PEER_STEPS}.png")
+    photo = read_image(source / "images" / held.name, (render.shape[1], render.shape[0]))
+    return float(steps.mean() * PEER_STEPS), cv2.PSNR(render, photo)
+
+
+def seconds_to_reach(psnr: float, scene: Scene, held: View, rasteriser: Rasteriser) -> tuple[int, float, float]:
+    """The steps, seconds and PSNR of the first of ever longer runs that does as well on `held`."""
+    scene, steps = without_views(scene, [held], SILENT), 50
+    while True:
+        effort = Effort(steps, 1e6, max(held.camera.size) // PEER_SHRINK, splats=40_000, degree=0)
+        trainer, size = Trainer(scene, effort, rasteriser), effort.size_of(held)
+        state, seconds = trained(trainer)
+        splats, exposure = trainer.result(state)
+        render = rasteriser.picture(
+            rasteriser.upload(splats.rows), held.camera.resized(size), Meter(exposure).tone(held.camera)
+        )
+        if (reached := cv2.PSNR(render, read_image(held.file, size))) >= psnr or steps > 20 * PEER_STEPS:
+            return steps, seconds, reached
+        steps = steps * 3 // 2
 
 
 def main() -> None:
@@ -81,34 +97,23 @@ def main() -> None:
     parser.add_argument("data", nargs="?", type=Path)
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--opensplat", type=Path, help="an OpenSplat CPU executable; needs DATA")
-    parser.add_argument("--steps", type=int, default=100)
-    parser.add_argument("--project", type=Path, help="time a trained project too: its step, and frames on its path")
     options = parser.parse_args()
-    rasteriser = choose_rasteriser(options.device, SILENT)
-    print(f"On {rasteriser.name}")
 
     with tempfile.TemporaryDirectory() as folder:
         source = options.data / "scenes" / "studio" if options.data else pipeline.SAMPLE_PHOTOS
         pipeline.reconstruct(source, project := Path(folder) / "project")
-        scene = pipeline.read_scene(project)
-        full = scene.views[0].camera.size
-        size = fit_within(full, STEP_WIDTH)
-        ours = step_seconds(scene, classic_start(scene), size, options.steps, rasteriser)
-        print(f"Step, {len(scene.points)} splats at {size[0]}x{size[1]}: {ours * 1e3:.2f} ms")
+        seconds = training_seconds(project, options.device)
+        print(f"1,000 steps to 150,000 splats at 960 px: {seconds:.1f} s on {options.device}", flush=True)
+        if options.device == "cpu":
+            one, two = on_threads(1, project), on_threads(2, project)
+            print(f"On one thread {one:.1f} s, and on two {two:.1f} s: {one / two:.2f} times as fast", flush=True)
         if options.opensplat:
-            peer = opensplat_step_seconds(options.opensplat, source, full[0] // size[0], options.steps, Path(folder))
-            print(f"OpenSplat's step: {peer * 1e3:.0f} ms, which is {peer / ours:.0f} times as long")
-
-    if options.project:
-        scene, splats = pipeline.read_scene(options.project), read_ply(options.project / "splats" / "scene.ply")
-        size = fit_within(scene.views[0].camera.size, 2 * STEP_WIDTH)
-        seconds = step_seconds(scene, splats, size, options.steps, rasteriser)
-        print(f"Step, {len(splats)} splats at {size[0]}x{size[1]}: {seconds * 1e3:.1f} ms")
-        rows, path = rasteriser.upload(splats.rows), pipeline.read_path(options.project)
-        for size in ((960, 540), (1920, 1080)):
-            cameras = path.cameras(size)[:: max(1, len(path) // 100)]
-            seconds = mean_seconds([partial(rasteriser.picture, rows, camera) for camera in cameras], lambda: None)
-            print(f"Render, {len(splats)} splats at {size[0]}x{size[1]}: {1 / seconds:.1f} frames a second")
+            scene = pipeline.read_scene(project)
+            held = next(view for view in scene.views if view.name == PEER_HOLDS)
+            theirs, psnr = run_opensplat(options.opensplat, source, held, Path(folder))
+            steps, ours, reached = seconds_to_reach(psnr, scene, held, choose_rasteriser(options.device, SILENT))
+            print(f"OpenSplat: {psnr:.2f} dB on {PEER_HOLDS} after {PEER_STEPS} steps and {theirs:.0f} s")
+            print(f"Roomreel: {reached:.2f} dB after {steps} steps and {ours:.2f} s, {theirs / ours:.0f} times sooner")
 
 
 if __name__ == "__main__":

@@ -34,7 +34,9 @@ def rotations(wxyz):
     return torch.eye(3) + 2 * w[:, None, None] * skew + 2 * skew @ skew
 
 
-def draw(means, wxyz, scales, opacities, coefficients, camera, on_centres=lambda centres: centres, dilation=0.3):
+def draw(
+    means, wxyz, scales, opacities, coefficients, camera, on_centres=lambda centres: centres, dilation=0.3, window=None
+):
     """Premultiplied colour, alpha and depth, (5, height, width). `coefficients` is (N, (degree + 1)^2, 3)."""
     (width, height), (fx, fy, cx, cy) = camera.size, camera.lens.tolist()
     pose = torch.tensor(camera.world_from_camera)
@@ -48,7 +50,8 @@ def draw(means, wxyz, scales, opacities, coefficients, camera, on_centres=lambda
     basis = harmonics(torch.nn.functional.normalize(offsets, dim=-1), math.isqrt(coefficients.shape[1]) - 1)
     colours = (torch.einsum("nk,nkc->nc", basis, coefficients) + 0.5).clamp(min=0)
 
-    pixels = torch.cartesian_prod(torch.arange(height), torch.arange(width)).flip(-1) + 0.5
+    left, top, width, height = window or (0, 0, width, height)
+    pixels = torch.cartesian_prod(top + torch.arange(height), left + torch.arange(width)).flip(-1) + 0.5
     d = pixels - on_centres(torch.stack([fx * x / z + cx, fy * y / z + cy], -1))[:, None]
     alphas = (opacities[:, None] * torch.exp(-0.5 * ((d @ conics) * d).sum(-1))).clamp(max=0.999)
     order = z.argsort(stable=True)
@@ -57,11 +60,20 @@ def draw(means, wxyz, scales, opacities, coefficients, camera, on_centres=lambda
     return (torch.column_stack([colours, torch.ones_like(z), z])[order].T @ weights).reshape(5, height, width)
 
 
-def render(rows, camera, background=(0, 0, 0), tone=None, dilation=0.3):
+def render(rows, camera, background=(0, 0, 0), tone=None, dilation=0.3, window=None):
     higher = rows[:, layout.sh_columns(layout.degree_of(rows.shape[1]))].unflatten(1, (-1, 3))
     coefficients = torch.cat([rows[:, None, layout.BASE_COLOUR], higher], 1)
     scales, opacities = rows[:, layout.LOG_SCALE].exp(), rows[:, layout.LOGIT_OPACITY].sigmoid()
-    image = draw(rows[:, layout.MEAN], rows[:, layout.WXYZ], scales, opacities, coefficients, camera, dilation=dilation)
+    image = draw(
+        rows[:, layout.MEAN],
+        rows[:, layout.WXYZ],
+        scales,
+        opacities,
+        coefficients,
+        camera,
+        dilation=dilation,
+        window=window,
+    )
     colours = image[:3] + (1 - image[3]) * torch.tensor(background)[:, None, None]
     return torch.cat([colours if tone is None else toned(colours, tone), image[3:]])
 

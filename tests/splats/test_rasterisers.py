@@ -14,6 +14,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 import oracle
+from benchmarks.splats_gsplat import train_by_default
 from roomreel import pipeline
 from roomreel.core.cameras import Camera
 from roomreel.core.errors import RoomreelError
@@ -40,16 +41,17 @@ def oracle_as_gsplat(**given):
     inspect.signature(gsplat.rasterization).bind(**given)
     lens = given["Ks"][0].double().numpy()[[0, 1, 0, 1], [0, 1, 2, 2]]
     camera = Camera(np.linalg.inv(given["viewmats"][0].double().numpy()), lens, (given["width"], given["height"]))
-    meta = {"means2d": torch.zeros(1)}
+    meta = {"radii": torch.ones(1, len(given["means"]), 2), "gaussian_ids": None, "n_cameras": 1, **given}
 
     def watch(centres):
+        meta["means2d"] = centres = centres[None].float()
         if centres.requires_grad:
-            centres.register_hook(lambda gradient: setattr(meta["means2d"], "absgrad", gradient.abs()[None].float()))
-        return centres
+            centres.register_hook(lambda gradient: setattr(meta["means2d"], "absgrad", gradient.abs()))
+        return centres[0].double()
 
     splats = (given[name].double() for name in ("means", "quats", "scales", "opacities", "colors"))
-    image = oracle.draw(*splats, camera, watch, given["eps2d"]).float().permute(1, 2, 0)[None]
-    return image[..., [0, 1, 2, 4]], image[..., 3:4], meta
+    image = oracle.draw(*splats, camera, watch, given.get("eps2d", 0.3)).float().permute(1, 2, 0)[None]
+    return image[..., [0, 1, 2, 4] if "render_mode" in given else [0, 1, 2]], image[..., 3:4], meta
 
 
 @pytest.fixture(scope="module", params=["cpu", "torch", pytest.param("cuda", marks=pytest.mark.gpu)])
@@ -182,6 +184,17 @@ def test_the_trainer_learns_on_it(rasteriser, small_project):
         trainer.step(state)
     assert state.table.shape[2] == layout.row_width(1)
     assert float(rasteriser.loss(rasteriser.render(state.table[0], camera), photo)[0]) < 0.7 * before
+
+
+def test_the_benchmarks_baseline_learns_under_gsplats_own_strategy(small_project):
+    scene, effort, cpu = pipeline.read_scene(small_project), Effort(1, 1, 28, 1, 0), choose_rasteriser("cpu", SILENT)
+    camera = scene.views[0].camera.resized(effort.size_of(scene.views[0]))
+    scene, photo = replace(scene, views=scene.views[:2]), pipeline.preview(small_project, camera).astype(int)
+    before, after = (
+        np.abs(cpu.picture(train_by_default(scene, effort, steps, oracle_as_gsplat, "cpu")[0], camera) - photo).mean()
+        for steps in (1, 30)
+    )
+    assert after < 0.7 * before
 
 
 @pytest.mark.parametrize("poison", [np.nan, np.inf, -np.inf, 1e30, 0])
