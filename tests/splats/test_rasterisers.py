@@ -130,7 +130,9 @@ def test_loss_and_its_gradient_follow_the_definition(rasteriser, seed, size):
     image = (np.vstack([photo, photo[:2]]) / 400 + rng.uniform(0, 0.3, (5, *size[::-1]))).astype(np.float32)
     leaf = torch.tensor(image[:3]).double().requires_grad_()
     target = torch.tensor(photo / 255)
-    expected = 0.8 * (leaf - target).abs().mean() + 0.2 * (1 - oracle.ssim(leaf, target))
+    expected = (
+        0.8 * (leaf - target).abs().mean() + 0.2 * (1 - oracle.ssim(leaf, target)) + 2 * (leaf - target).square().mean()
+    )
     expected.backward()
     loss, d_image = rasteriser.loss(rasteriser.upload(image), rasteriser.upload(photo))
     assert float(loss) == pytest.approx(expected.item(), rel=1e-4)

@@ -90,6 +90,7 @@ class GsplatRasteriser:
             light = (2 * mixed + model.SSIM_C1) / (means + model.SSIM_C1)
             pattern = (2 * (products - mixed) + model.SSIM_C2) / (squares - means + model.SSIM_C2)
             loss = torch.lerp((x - y).abs().mean(), 1 - (light * pattern).mean(), model.SSIM_SHARE)
+            loss = loss + model.SQUARED_WEIGHT * (x - y).square().mean()
             return loss.detach(), torch.cat([*torch.autograd.grad(loss, x), torch.zeros_like(x[:1])])
 
     def backward(self, d_image: Tensor, thrift: float = 0.0) -> Gradients:

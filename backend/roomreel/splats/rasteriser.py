@@ -23,6 +23,8 @@ MAX_ALPHA = 0.999
 
 SSIM_SHARE = 0.2
 """The loss is this much of 1 - SSIM, and for the rest the mean absolute error."""
+SQUARED_WEIGHT = 2.0
+"""Of the mean squared error on top, which draws splats to the few large errors at hard edges."""
 SSIM_WINDOW = 11
 _BELL = np.exp(-0.5 * ((np.arange(SSIM_WINDOW) - SSIM_WINDOW // 2) / 1.5) ** 2)
 SSIM_TAPS = (_BELL / _BELL.sum()).astype(np.float32)

@@ -11,7 +11,7 @@ from roomreel.splats import gaussians as layout
 
 HALF_SIZE_AT, FULL_SIZE_AT = 0.1, 0.5
 _GROWN_AT = 0.5
-REFINED_AT = 0.85
+_REFINED_AT = 0.85
 """After this, the set of splats stays as it is."""
 _DEGREE_EVERY = 0.15
 _SMALLEST = 240
@@ -50,6 +50,11 @@ def size_at(size: Size, done: float) -> Size:
     return fit_within(size, max(max(size) // shrink, _SMALLEST))
 
 
+def refines_at(step: int, done: float) -> bool:
+    """Often at first, so that a short run can still grow to its budget."""
+    return done < _REFINED_AT and step % (100 if step < 1500 else 200) == 0
+
+
 def next_size_at(done: float) -> float:
     return next(share for share in (HALF_SIZE_AT, FULL_SIZE_AT, 1.0) if share > done)
 
@@ -59,8 +64,8 @@ def rates_at(width: int, depth: float, done: float) -> Floats:
     rates = np.zeros(width)
     rates[layout.LOG_SCALE] = 1.5e-2
     rates[layout.WXYZ] = 4e-3
-    rates[layout.LOGIT_OPACITY] = 4e-2
-    rates[layout.BASE_COLOUR] = 8e-3
+    rates[layout.LOGIT_OPACITY] = 2e-2
+    rates[layout.BASE_COLOUR] = 6e-3
     rates[layout.sh_columns(layout.degree_of(width))] = 6e-4
     rates *= min(1, 0.2 + 0.8 * (1 - done) / 0.3)
     rates[layout.MEAN] = depth * 4e-4 * 0.04**done

@@ -25,7 +25,7 @@ from roomreel.splats.start import first_splats, typical_depth
 from roomreel.splats.state import State
 from roomreel.splats.targets import Target
 
-_REFINE_EVERY, _CLEAR_EVERY = 100, 1000
+_CLEAR_EVERY = 1000
 _THRIFT = 3e-5
 """See `Rasteriser.backward`. This much takes about a third off a step's time."""
 _LARGEST = 0.2
@@ -98,7 +98,7 @@ class Trainer:
         epoch, turn = divmod(state.step, len(self._views))
         self._learn(state, int(np.random.default_rng(epoch).permutation(len(self._views))[turn]))
         state.step += 1
-        if state.step % _REFINE_EVERY == 0 and state.done < schedule.REFINED_AT:
+        if schedule.refines_at(state.step, state.done):
             self._refine(state)
         state.seconds += time.perf_counter() - began
 

@@ -1,4 +1,4 @@
-"""The training loss, absolute error plus SSIM, with its gradient in the same pass over each block of pixels."""
+"""The training loss, plain errors plus SSIM, with its gradient in the same pass over each block of pixels."""
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from roomreel.splats.cpu.simd import (
     where,
 )
 from roomreel.splats.cpu.threads import jobs
-from roomreel.splats.rasteriser import SSIM_C1, SSIM_C2, SSIM_SHARE, SSIM_TAPS, SSIM_WINDOW
+from roomreel.splats.rasteriser import SQUARED_WEIGHT, SSIM_C1, SSIM_C2, SSIM_SHARE, SSIM_TAPS, SSIM_WINDOW
 
 _HALO = SSIM_WINDOW - 1
 _HEIGHT, _WIDTH = 92, 240
@@ -45,7 +45,7 @@ def photo_loss(counter: Buffer, image: Buffer, photo: Buffer, d_image: Buffer, l
     (i + _HALO, j + _HALO) in the scratch copies, and a window is known by its top left pixel there.
     """
     _, height, width = photo.shape
-    per_pixel = (1 - SSIM_SHARE) / photo.size
+    per_pixel, per_square = (1 - SSIM_SHARE) / photo.size, SQUARED_WEIGHT / photo.size
     per_window = SSIM_SHARE / (3 * max(height - _HALO, 1) * max(width - _HALO, 1))
     plane = (_HEIGHT + 2 * _HALO) * _PITCH
     xs, ys, spread = aligned(plane), aligned(plane), aligned(3 * plane)
@@ -101,8 +101,10 @@ def photo_loss(counter: Buffer, image: Buffer, photo: Buffer, d_image: Buffer, l
             for j in range(0, wide, LANES):
                 at = i * _PITCH + j
                 a, b = load(xs, at + _HALO * (_PITCH + 1)), load(ys, at + _HALO * (_PITCH + 1))
-                loss += where(load(LANE, 0) < wide - j, per_pixel * magnitude(a - b), 0.0)
-                slope = where(a > b, per_pixel, where(a < b, -per_pixel, 0.0)) + _blur(spread, at, _PITCH)
+                error = magnitude(a - b)
+                loss += where(load(LANE, 0) < wide - j, error * (per_pixel + per_square * error), 0.0)
+                slope = where(a > b, per_pixel, where(a < b, -per_pixel, 0.0)) + 2 * per_square * (a - b)
+                slope += _blur(spread, at, _PITCH)
                 store(
                     line, j, slope + a * _blur(spread, plane + at, _PITCH) + b * _blur(spread, 2 * plane + at, _PITCH)
                 )
