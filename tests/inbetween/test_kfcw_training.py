@@ -109,7 +109,7 @@ def test_training_from_latents_needs_no_encoder_and_lowers_the_loss(latents, tmp
     monkeypatch.setenv("ROOMREEL_VAE", "")
     monkeypatch.setenv("ROOMREEL_LIGHT_ENCODER", "")
     output = tmp_path / "model.safetensors"
-    train_inbetween([latents], output, steps=40, scratch=True, **QUICK | {"device": device})
+    train_inbetween([latents], output, steps=120, scratch=True, **QUICK | {"device": device})
     batch = Objectives(Corpus.read(latents, None), 1, CPU).multiview(np.random.default_rng(9), 32)
     trained, untrained = read_network(output, CPU), read_design(output).build(CPU)
     assert batch.loss(trained(batch.frames)) < 0.95 * batch.loss(untrained(batch.frames))

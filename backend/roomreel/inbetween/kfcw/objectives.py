@@ -17,6 +17,7 @@ _THINNED = 3
 """Frames kept in each gap of a thinned clip. Neighbours are so alike that more clips teach more than whole ones."""
 _TARGET_NOISED = 0.8
 _BROAD_WEIGHT = 4
+_MOST_CAST = 3
 _NEARBY = 20
 """Multiview conditions are within so many pictures of the target, so that on a long walk they show the same room."""
 _JITTERED, _MASKED, _GUIDED, _PURE_NOISE = 0.4, 0.3, 0.4, 0.4
@@ -109,6 +110,16 @@ class Objectives:
         ranks = field.flatten(2).argsort().argsort().view_as(field) / field[0, 0].numel()
         return ranks < torch.from_numpy(rng.uniform(0.03, 0.3, (batch, frames, 1, 1)))
 
+    def _cast(self, rng: np.random.Generator, batch: int) -> Tensor:
+        """(B, 1, C, 1, 1): a change of colour for whole examples, borrowed from the corpus's jittered copies.
+
+        Without it the truth is always in ordinary light, and the model learns to make that whatever it is asked for.
+        """
+        rows = rng.choice(np.flatnonzero(self._jittered), batch)
+        change = self._corpus.jittered_latents[self._copy[rows]].float() - self._corpus.latents[rows]
+        strength = torch.from_numpy(rng.uniform(0, _MOST_CAST, (batch, 1, 1, 1))).float()
+        return (change.mean((2, 3), keepdim=True) * strength)[:, None]
+
     def _batch(
         self,
         rng: np.random.Generator,
@@ -125,7 +136,7 @@ class Objectives:
         jitter = jitter & self._jittered[rows]
         copies, swapped = self._copy[rows[jitter]], torch.from_numpy(jitter)
         truth[swapped], lights[swapped] = corpus.jittered_latents[copies], corpus.jittered_lights[copies]
-        truth, transient = truth.float(), corpus.transient[rows]
+        truth, transient = truth.float() + self._cast(rng, len(rows)), corpus.transient[rows]
         noised = coarsen(noised | transient, self._grain)[:, :, None]
 
         top = len(self._signals) - 1
