@@ -30,10 +30,11 @@ def test(options: list[str]) -> None:
 
 
 def gpu(options: list[str]) -> None:
-    """Run the tests and the benchmark that need CUDA. Further options go to pytest."""
+    """Run the tests and the benchmarks that need CUDA. Further options go to pytest."""
     python = backend_environment("cuda", "dev")
     run(python, "-m", "pytest", "-m", "gpu", *options)
     run(python, "-m", "benchmarks.splats", "--device", "cuda")
+    run(python, "-m", "benchmarks.splats_gsplat")
 
 
 def dist(platforms: list[str]) -> None:

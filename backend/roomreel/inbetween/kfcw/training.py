@@ -10,10 +10,10 @@ from accelerate import Accelerator  # type: ignore[import-untyped]
 from pydantic import BaseModel
 
 from roomreel.core.arrays import Size
+from roomreel.core.checkpoints import resume, save_checkpoint
 from roomreel.core.errors import Cancelled, RoomreelError
 from roomreel.core.files import content_hash, value_hash
 from roomreel.core.progress import SILENT, Progress
-from roomreel.inbetween.kfcw.checkpoint import resume, save_checkpoint
 from roomreel.inbetween.kfcw.corpus import Corpus
 from roomreel.inbetween.kfcw.encoding import SUFFIX, check_output, gather
 from roomreel.inbetween.kfcw.hardware import quick_precision, torch_device

@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 import torch
 from pydantic import BaseModel
-from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 from torch import Tensor
 
 from roomreel.core.arrays import Floats
+from roomreel.core.checkpoints import resume, save_checkpoint
 from roomreel.core.errors import Cancelled, RoomreelError
 from roomreel.core.files import atomic, value_hash
 from roomreel.core.progress import Progress
@@ -56,7 +56,7 @@ def train_diffuser(
     torch.manual_seed(seed)
     network = ResidualUNet()
     optimiser = torch.optim.AdamW(network.parameters(), _RATE, betas=(0.9, 0.98), weight_decay=0.05, fused=True)
-    if step := _resume(checkpoint, key, network, optimiser):
+    if step := resume(checkpoint, key, [optimiser]):
         progress.note(f"Resuming training at step {step}")
 
     losses: list[float] = []
@@ -71,9 +71,9 @@ def train_diffuser(
                 losses.append(_learn(network, optimiser, pool, np.random.default_rng([seed, step, 1])))
                 step += 1
             if step < steps:
-                _save(checkpoint, key, step, network, optimiser)
+                save_checkpoint(checkpoint, key, step, [optimiser])
     except Cancelled:
-        _save(checkpoint, key, step, network, optimiser)
+        save_checkpoint(checkpoint, key, step, [optimiser])
         raise
     with atomic(output) as draft:
         save_file({name: tensor.half() for name, tensor in network.state_dict().items()}, draft)
@@ -125,30 +125,3 @@ def _learn(network: ResidualUNet, optimiser: torch.optim.Optimizer, pool: Tensor
     torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0, foreach=True)
     optimiser.step()
     return loss.item()
-
-
-def _save(file: Path, key: str, step: int, network: ResidualUNet, optimiser: torch.optim.Optimizer) -> None:
-    tensors: dict[str, Tensor] = {}
-    for name, parameter in network.named_parameters():
-        tensors |= {f"{name}/{part}": value for part, value in optimiser.state[parameter].items()}
-        tensors[name] = parameter.data
-    with atomic(file) as draft:
-        save_file(tensors, draft, {"key": key, "step": str(step)})
-
-
-def _resume(file: Path, key: str, network: ResidualUNet, optimiser: torch.optim.Optimizer) -> int:
-    """Load the checkpoint if it is whole and of this run, and return its step."""
-    try:
-        with safe_open(file, "pt") as saved:
-            if saved.metadata()["key"] != key:
-                return 0
-            parameters = dict(network.named_parameters())
-            for stored in saved.keys():  # noqa: SIM118
-                name, _, part = stored.partition("/")
-                if part:
-                    optimiser.state[parameters[name]][part] = saved.get_tensor(stored).clone()
-                else:
-                    parameters[name].data.copy_(saved.get_tensor(stored))
-            return int(saved.metadata()["step"])
-    except (FileNotFoundError, SafetensorError):
-        return 0
