@@ -10,6 +10,7 @@ from scipy.special import expit
 import oracle
 from roomreel import pipeline
 from roomreel.capture.masks import write_mask
+from roomreel.cli.arguments import parse
 from roomreel.core.errors import Cancelled
 from roomreel.core.images import read_image, write_image
 from roomreel.core.progress import SILENT, Progress
@@ -129,6 +130,13 @@ def test_floaters_on_the_tour_path_are_removed(project):
     assert nearest() < 0.05
     pipeline.splat(project, seconds=0.01, width=80, device="cpu")
     assert nearest() > 0.19
+
+
+def test_the_command_takes_a_quality_and_a_splat_budget(project):
+    job, options, _ = parse(["splat", str(project), "--psnr", "20", "--budget", "500", "--device", "cpu"])
+    summary = pipeline.JOBS[job](**options)
+    assert summary.splats <= 500
+    assert summary.psnr >= 20
 
 
 def test_seconds_replace_the_presets_steps(project):

@@ -120,7 +120,7 @@ def _parser() -> ArgumentParser:
     )
     splat.add_argument("--seconds", type=float, metavar="N", help="train for this long")
     splat.add_argument("--psnr", type=float, metavar="DB", help="stop sooner once the photos are matched this well")
-    splat.add_argument("--splats", type=int, metavar="N", help="the most splats to use (default: the preset's)")
+    splat.add_argument("--budget", type=int, metavar="N", help="the most splats to use (default: the preset's)")
     splat.add_argument("--width", type=int, metavar="PX", help="shrink the photos' longer side to this")
     splat.add_argument("--holdout", type=int, metavar="K", help="leave out every K-th photo, and score on those")
     splat.add_argument("--import", metavar="FILE", help=f"skip training, and use {_SPLAT_FILE}")

@@ -34,12 +34,12 @@ def splat(
     seconds: Seconds | None = None,
     psnr: Annotated[float, Field(ge=10, le=60)] | None = None,
     width: Side | None = None,
-    splats: Annotated[int, Field(ge=100, le=10_000_000)] | None = None,
+    budget: Annotated[int, Field(ge=100, le=10_000_000)] | None = None,
     holdout: Annotated[int, Field(ge=2)] | None = None,
     device: Device = "auto",
     progress: Progress = SILENT,
 ) -> SplatSummary:
-    """Train `splats/scene.ply` of at most `splats` for `seconds`, on photos whose longer side is at most `width`.
+    """Train `splats/scene.ply` of at most `budget` splats for `seconds`, on photos whose longer side is at most `width`.
 
     It stops sooner if the photos are matched to `psnr` decibels.
     `holdout` leaves out every K-th photo in name order, starting with the first, and scores the splats on those.
@@ -47,7 +47,7 @@ def splat(
     opened, effort = Project.open(Path(project)), PRESETS[preset].effort
     effort = replace(effort, steps=None, seconds=seconds) if seconds else effort
     with opened.exclusive():
-        effort = replace(effort, longest_side=width or effort.longest_side, splats=splats or effort.splats, psnr=psnr)
+        effort = replace(effort, longest_side=width or effort.longest_side, splats=budget or effort.splats, psnr=psnr)
         summary = train_splats(opened, effort, holdout, device, progress, partial(_route, opened, progress))
         opened.forget(IMPORT_STAGE)
     return summary

@@ -2,6 +2,8 @@
 
 import time
 from collections.abc import Callable
+from copy import deepcopy
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -72,8 +74,9 @@ class Trainer:
         else:
             state = self.first_state()
         progress.update("Preparing the kernels")
-        few = Gaussians(rasteriser.download(state.table[0, :16]))
-        self.step(State.first(few, np.ones((len(self._views), 3)) * bool(state.corrections.gains.size), rasteriser))
+        rehearsal = deepcopy(replace(state, table=rasteriser.upload(rasteriser.download(state.table[:, :16]))))
+        self._learn(rehearsal, 0)  # So that compiling takes nothing from the budget.
+        self._refine(rehearsal)
         saved = shown = state.seconds
         try:
             while state.done < 1:
