@@ -8,12 +8,14 @@ import pytest
 from guide_support import END, OTHER_ROOM, SIZE, START, between, photo, picture
 
 from benchmarks.reconstruct_rooms import pose
+from roomreel.core.images import read_image
 from roomreel.core.progress import SILENT
 from roomreel.inbetween.chain import Run
 from roomreel.inbetween.evaluation import mean_gradient
 from roomreel.inbetween.generators import evenly
 from roomreel.inbetween.join import NotJoined, join
 from roomreel.inbetween.photo import Photo
+from roomreel.pipeline import SAMPLE_PHOTOS
 from roomreel.splats.cpu.rasteriser import CpuRasteriser
 
 RASTERISER = CpuRasteriser()
@@ -109,6 +111,17 @@ def test_other_rooms_are_refused_even_with_the_same_poster():
     second[60:130, 60:130] = first[70:140, 120:190]
     with pytest.raises(NotJoined, match="agree on only"):
         join(Photo("a", first), Photo("b", second), SILENT)
+
+
+def test_a_photo_that_is_upside_down_is_refused():
+    with pytest.raises(NotJoined, match="upside down"):
+        join(photo(START), Photo("turned", np.ascontiguousarray(picture(START)[::-1, ::-1])), SILENT)
+
+
+def test_a_mirrored_copy_is_refused():
+    pixels = read_image(SAMPLE_PHOTOS / "0003.jpg", (480, 270))
+    with pytest.raises(NotJoined):
+        join(Photo("photo", pixels), Photo("mirrored", np.ascontiguousarray(pixels[:, ::-1])), SILENT)
 
 
 def test_blank_pictures_are_refused():

@@ -12,9 +12,9 @@ from scipy.spatial import KDTree
 
 from roomreel.core.arrays import Bools, Floats, Pixels
 from roomreel.core.cameras import Camera
-from roomreel.core.images import resize
+from roomreel.core.images import fit_within, resize
 from roomreel.core.progress import Progress
-from roomreel.inbetween.course import angle_at
+from roomreel.inbetween.course import Course, angle_at
 from roomreel.inbetween.light import match_exposure
 from roomreel.inbetween.lines import find_lines
 from roomreel.inbetween.photo import Photo
@@ -35,6 +35,7 @@ _CONVINCING = 0.15
 """A confirmed share at which other relations are not tried."""
 _LEAST_CONFIRMED, _MORE_PER_RADIAN = 0.1, 0.17
 """The wider the camera swings, the farther an unconfirmed surface strays, and so the more must be confirmed."""
+_LEAST_COVERED = 0.65
 _HOPELESS = 0.03
 _FEW = "too little in them matches"
 
@@ -72,6 +73,17 @@ class Join:
         return np.median(points.rays, axis=0) / nearness if nearness > 1e-3 else None
 
     @property
+    def covered(self) -> float:
+        """Roughly what share of the middle frame the two photos fill."""
+        size = fit_within(self.surfaces[0].camera.size, 24)
+        first, second = (surface.camera.reframed(size) for surface in self.surfaces)
+        camera, hit = Course(first, second, self.subject).camera(0.5), np.zeros(size[::-1], bool)
+        for surface in self.surfaces:
+            x, y = (xy := surface.seen_from(camera)[0])[inside(xy + 1e-3, camera)].astype(int).T
+            hit[y, x] = True
+        return float(hit.mean())
+
+    @property
     def swing(self) -> float:
         """The angle in radians between the two views of the subject."""
         return 0.0 if self.subject is None else angle_at(self.subject, *(surface.camera for surface in self.surfaces))
@@ -87,8 +99,12 @@ def join(first: Photo, second: Photo, progress: Progress, *, spare_still: bool =
     best = max(joins, key=lambda one: one.confirmed)
     if best.confirmed < _LEAST_CONFIRMED:
         raise NotJoined(f"they agree on only {best.confirmed:.0%} of what they show")
+    if best.surfaces[1].camera.world_from_camera[1, 1] < 0.5:
+        raise NotJoined("one of them is on its side or upside down")
     if best.confirmed < _LEAST_CONFIRMED + _MORE_PER_RADIAN * best.swing:
         raise NotJoined(f"they look from directions {np.degrees(best.swing):.0f}° apart, and share too little for that")
+    if best.covered < _LEAST_COVERED:
+        raise NotJoined(f"they show only {best.covered:.0%} of the view from half-way between them")
     return best
 
 

@@ -31,7 +31,7 @@ _WORST = 0.13
 _ALONE, _THROUGH, _TOGETHER = 0.5, 0.4, 0.03
 """The other surface's say: what is left of a fit that it denies, the price of hiding it, and the gain of meeting it."""
 _RANGE, _BURIED, _SKY = 0.07, 0.1, 0.3
-"""The prices of lying outside the measured depths, under the floor, and in front of the sky."""
+"""The prices of lying outside the measured depths, under the floor, and where either photo shows sky."""
 _TOPS = np.geomspace(0.9, 3.2, 40)
 """Level planes to try, such as tables, which seldom have matches. As multiples of the floor's nearness."""
 _LEEWAY = 1.5
@@ -96,7 +96,7 @@ class Side:
         """From each segment's own plane and gain."""
         trust = np.clip(2 * gains / self._chance(), 0, 1) * self.detail
         planes, trust, labels = planes.astype(np.float32), trust.astype(np.float32), self.segments.labels
-        return Surface(camera, planes[labels], trust[labels], self.matte)
+        return Surface(camera, planes[labels], trust[labels], self.matte | self.sky[labels])
 
     def distant(self, camera: Camera, other: "Side", theirs: Camera) -> Surface:
         """Everything infinitely far, which is exact for a turn on the spot."""
@@ -133,9 +133,15 @@ def choose_planes(
     rays = rays_of(camera, segments.centres)
     own = rays @ planes.T
     costs = prices - gain + _IMPOSSIBLE * ((own < -pixel) | (own > 4 * near))
+    there, theirs = carry(rays[:, None], own, camera, known.camera)
+    shown, met = inside(there, known.camera), sample(known.nearness, there)
+    if side.sky.any():
+        # What stands over the matches, such as a roof, can lie neither in the other photo's sky nor out above it.
+        skyward = sample(cv2.erode(known.sky.view(np.uint8), np.ones((7, 7))), there) > 0
+        left, right = np.quantile(points.rays[:, 0], [0.01, 0.99])
+        central = np.abs(rays[:, :1] - (left + right) / 2) < 0.8 * (right - left)
+        costs += _SKY * (central & (skyward | ~shown & (rays @ down < 0)[:, None] & (own > near)))
     if known.trust.any():
-        there, theirs = carry(rays[:, None], own, camera, known.camera)
-        shown, met = inside(there, known.camera), sample(known.nearness, there)
         back = carry(rays_of(known.camera, there), met, known.camera, camera)[0] - segments.centres[:, None]
         apart, trust = np.hypot(back[..., 0], back[..., 1]) > 3, sample(known.trust, there)
         costs += shown * apart * (np.maximum(gain, 0) * (1 - _ALONE) + _THROUGH * trust * (theirs > met))
