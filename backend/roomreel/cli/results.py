@@ -73,9 +73,10 @@ def _inbetween_tables(result: InbetweenEvaluation) -> str:
     lines = []
     if scored := result.fidelity:
         lines.append(f"{sum(move.joined for move in scored.moves)} of {len(scored.moves)} moves joined")
-        lines.append(f"{'':24}{'PSNR':>8}{'Gain':>8}{'SSIM':>8}{'Sharpness':>11}")
+        lines.append(f"{'':24}{'PSNR':>8}{'Gain':>8}{'SSIM':>8}{'Sharpness':>11}{'Gain where joined':>19}")
         for name, mean in scored.means.items():
-            lines.append(f"{name:24}{mean.psnr:8.2f}{scored.gain(name):+8.2f}{mean.ssim:8.3f}{mean.sharpness:11.0%}")
+            row = f"{name:24}{mean.psnr:8.2f}{scored.gain(name):+8.2f}{mean.ssim:8.3f}{mean.sharpness:11.0%}"
+            lines.append(row + (f"{part.gain(name):+19.2f}" if (part := scored.joined_only()) else ""))
     for name, test in result.downstream.items():
         trials, splatted = test.trials, sum(trial.psnr is not None for trial in test.trials)
         joined, gaps = sum(trial.gaps_joined for trial in trials), sum(len(trial.photos) - 1 for trial in trials)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Self
 
 import cv2
 import numpy as np
@@ -44,9 +45,17 @@ class Fidelity(BaseModel):
     means: dict[str, Score]
     moves: list[MoveScores]
 
+    @classmethod
+    def of(cls, moves: list[MoveScores]) -> Self:
+        return cls(means={name: _mean([move.scores[name] for move in moves]) for name in moves[0].scores}, moves=moves)
+
     def gain(self, method: str) -> float:
         """Decibels over the better baseline."""
         return self.means[method].psnr - max(self.means[name].psnr for name in BASELINES)
+
+    def joined_only(self) -> Self | None:
+        joined = [move for move in self.moves if move.joined]
+        return self.of(joined) if joined else None
 
 
 def pictures_in(folder: Path) -> list[Path]:
@@ -67,11 +76,10 @@ def score_moves(
 ) -> Fidelity:
     quiet = Progress(is_cancelled=progress.is_cancelled)
     tracked = progress.track("Scoring moves", moves, len(moves))
-    rows = [_score_move(folder, recipes, rasteriser, quiet) for folder in tracked]
-    return Fidelity(means={name: mean_score([row.scores[name] for row in rows]) for name in rows[0].scores}, moves=rows)
+    return Fidelity.of([_score_move(folder, recipes, rasteriser, quiet) for folder in tracked])
 
 
-def mean_score(scores: list[Score]) -> Score:
+def _mean(scores: list[Score]) -> Score:
     return Score(**{name: float(np.mean([getattr(score, name) for score in scores])) for name in Score.model_fields})
 
 
@@ -98,5 +106,5 @@ def _score_move(folder: Path, recipes: Mapping[str, Recipe], rasteriser: Rasteri
         return Score(psnr=cv2.PSNR(frame, true), ssim=ssim(frame, true), sharpness=mean_gradient(frame) / usual)
 
     true = [photo.pixels for photo in truth]
-    scores = {name: mean_score(list(map(score, frames, true))) for name, frames in made.items()}
+    scores = {name: _mean(list(map(score, frames, true))) for name, frames in made.items()}
     return MoveScores(name=folder.name, joined=bool(runs), scores=scores)
