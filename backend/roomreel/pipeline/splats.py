@@ -39,7 +39,7 @@ def splat(
     device: Device = "auto",
     progress: Progress = SILENT,
 ) -> SplatSummary:
-    """Train `splats/scene.ply` of at most `budget` splats for `seconds`, on photos whose longer side is at most `width`.
+    """Train up to `budget` splats into `splats/scene.ply` for `seconds`, on photos no longer than `width`.
 
     It stops sooner if the photos are matched to `psnr` decibels.
     `holdout` leaves out every K-th photo in name order, starting with the first, and scores the splats on those.
