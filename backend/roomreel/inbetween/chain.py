@@ -33,7 +33,9 @@ class Run:
 
     def moves(self, size: Size, rasteriser: Rasteriser, *, relit: bool = True) -> list[Move]:
         """With each photo cropped to `size` about what it shares with its neighbours."""
-        centres = [np.mean(self._of(k, [one.middles for one in self.joins]), axis=0) for k in range(len(self.photos))]
+        centres = [
+            np.mean(self._of(k, [list(one.middles) for one in self.joins]), axis=0) for k in range(len(self.photos))
+        ]
         moves = []
         for k, (pair, one) in enumerate(zip(pairwise(self.prepared(relit=relit)), self.joins, strict=True)):
             first, second = (_framed(one.surfaces[end].camera, size, centres[k + end]) for end in (0, 1))
@@ -54,7 +56,7 @@ class Run:
             photos[k] = replace(photos[k], pixels=relight(photos[k], own, photos[source], theirs))
         return photos
 
-    def _of(self, photo: int, by_join: list[Sequence[T]]) -> list[T]:
+    def _of(self, photo: int, by_join: Sequence[Sequence[T]]) -> list[T]:
         """What the one or two joins of a photo say of it."""
         return [by_join[gap][photo - gap] for gap in (photo - 1, photo) if 0 <= gap < len(self.joins)]
 

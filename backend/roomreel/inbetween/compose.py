@@ -40,13 +40,15 @@ def compose(first: Layer, second: Layer, share: float, sweep: Floats) -> Frame:
     both, reach = (first.seen & second.seen).astype(np.float32), max(first.seen.shape) / 160
 
     def around(values: Floats, radius: float, where: Floats = both) -> Floats:
-        box, where = (2 * round(radius) + 1,) * 2, where if values.ndim == 2 else cv2.merge([where] * 3)
+        box, where = (2 * round(radius) + 1,) * 2, where if values.ndim == 2 else np.asarray(cv2.merge([where] * 3))
         total, weight = (cv2.blur(cv2.blur(image, box), box) for image in (values * where, where))
         return np.asarray(total / (weight + np.float32(0.01)))
 
     difference, skies = second.colours - first.colours, first.sky * second.sky
     tint = around(difference.clip(-_TINT, _TINT), 4 * reach)
-    unlike = around(cv2.transform(np.abs(difference - tint), np.full((1, 3), 1 / 3)), reach / 2) * (1 - skies)
+    unlike = around(np.asarray(cv2.transform(np.abs(difference - tint), np.full((1, 3), 1 / 3))), reach / 2) * (
+        1 - skies
+    )
     torn = np.clip((unlike - _AGREE) / (_DISAGREE - _AGREE), 0, 1)
     ahead = (second.nearness - first.nearness) / (0.1 * np.maximum(first.nearness, second.nearness) + 1e-3)
     hides = np.clip(ahead - 1, 0, 1) * np.maximum(second.trust, _OVER_SKY * first.sky, dtype=np.float32)

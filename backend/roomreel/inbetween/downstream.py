@@ -93,7 +93,7 @@ def run_trials(
         size = min(2 + number % 4, stretch - 1)
         chosen, held = sorted(order[:size]), order[size : size + _HELD_OUT]
         photos, joins = list(map(photo, chosen)), [joined(*pair) for pair in pairwise(chosen)]
-        frames = []
+        frames: list[Pixels] = []
         for run in runs_of(photos, joins, 0):
             moves = run.moves(run.photos[run.light].size, rasteriser, relit=recipe.relights)
             frames += recipe.frames(moves, run.light, evenly(count), rasteriser, quiet)

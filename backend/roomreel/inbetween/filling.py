@@ -18,6 +18,6 @@ def fill(image: Floats, known: Bools, preference: Floats | float = 1.0) -> Float
         covers.append(np.asarray(cv2.pyrDown(covers[-1])))
     guess = levels[-1][..., :-1] / (levels[-1][..., -1:] + 1e-30)
     for level, cover in zip(levels[-2:0:-1], covers[-2:0:-1], strict=True):
-        guess = cv2.pyrUp(guess, dstsize=cover.shape[::-1])
+        guess = np.asarray(cv2.pyrUp(guess, dstsize=cover.shape[::-1]))
         guess += np.minimum(3 * cover, 1)[..., None] * (level[..., :-1] / (level[..., -1:] + 1e-30) - guess)
     return np.where(known[..., None], image, cv2.pyrUp(guess, dstsize=known.shape[::-1]))

@@ -195,7 +195,7 @@ def _track_through(surface: Surface, opposite: Surface, own: Pixels, theirs: Pix
     corners = cv2.goodFeaturesToTrack(detail, 900, 0.08, 7, mask=inside(there, other).astype(np.uint8), blockSize=5)
     if corners is None:
         return np.zeros((0, 2, 2))
-    moved, correlation = track(detail, laid, corners.reshape(-1, 2))
+    moved, correlation = track(detail, laid, np.asarray(corners, np.float32).reshape(-1, 2))
     landed = sample(there, moved[None] + 0.5, cv2.INTER_LINEAR)[0]
     return np.stack([corners.reshape(-1, 2) + 0.5, landed], axis=1)[(correlation > 0.8) & inside(landed, other)]
 

@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from roomreel.core.arrays import Bools, Floats, Pixels
+from roomreel.core.arrays import Bools, Floats, Pixels, unit
 from roomreel.core.cameras import Camera
 from roomreel.core.images import fit_within
 from roomreel.inbetween.filling import fill
@@ -70,7 +70,7 @@ class Source:
             index = np.clip(np.arange(nearness.shape[axis]) + shift, 0, nearness.shape[axis] - 1)
             nearer = nearness.take(index, axis) > 1.08 * nearest
             planes[nearer] = surface.planes.take(index, axis)[nearer]
-        surface = Surface(surface.camera, planes, cv2.blur(surface.trust, (9, 9)), surface.sky)
+        surface = Surface(surface.camera, planes, np.asarray(cv2.blur(surface.trust, (9, 9))), surface.sky)
         size, span = surface.camera.size, float(np.abs(planes).max()) + 1e-6
         grid = pixel_grid(size)
         border = (np.minimum(grid, size - grid) / (_FEATHER * max(size))).clip(0, 1).prod(axis=2)
@@ -134,9 +134,9 @@ def _splats(surface: Surface, span: float) -> Floats:
     """In the camera's own axes. Each covers its pixel, and so is longer down its plane's slope."""
     rays, planes = rays_of(surface.camera).reshape(-1, 3), surface.planes.reshape(-1, 3)
     depths = _UNIT / np.maximum(surface.nearness.reshape(-1, 1), 1 / _FARTHEST)
-    directions = _unit(rays)
-    normals = _unit(planes + directions * np.float32(1 / _FARTHEST))
-    level = _unit(np.cross(normals, directions + np.float32([1e-4, 2e-4, 0])))
+    directions = unit(rays)
+    normals = unit(planes + directions * np.float32(1 / _FARTHEST))
+    level = unit(np.cross(normals, directions + np.array([1e-4, 2e-4, 0], np.float32)))
     slant = np.maximum(np.abs((normals * directions).sum(axis=1)), 0.08)
     rows = Gaussians.from_points(
         rays * depths, np.zeros(3, np.uint8), _RADIUS_PX * depths / surface.camera.lens[0]
@@ -146,7 +146,3 @@ def _splats(surface: Surface, span: float) -> Floats:
     rows[:, layout.WXYZ] = Rotation.from_matrix(frames, assume_valid=True).as_quat(scalar_first=True)
     rows[:, layout.BASE_COLOUR] = (planes / span + 0.5) / layout.SH_0
     return rows
-
-
-def _unit(vectors: Floats) -> Floats:
-    return np.asarray(vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-20))

@@ -33,7 +33,8 @@ def relight(photo: Photo, surface: Surface, reference: Photo, theirs: Surface) -
     size, random = surface.camera.size, np.random.default_rng(0)
     small = resize(reference.pixels, theirs.camera.size)
     own, wanted = (
-        cv2.GaussianBlur(p, (0, 0), 0.7) for p in (resize(photo.pixels, size), surface.overlay(small, theirs))
+        np.asarray(cv2.GaussianBlur(p, (0, 0), 0.7), np.uint8)
+        for p in (resize(photo.pixels, size), surface.overlay(small, theirs))
     )
     usable = surface.overlay(reference.clear(theirs.camera.size).view(np.uint8), theirs) & photo.clear(size) > 0
     usable &= inside(surface.seen_from(theirs.camera)[0], theirs.camera)

@@ -30,12 +30,13 @@ def straying(lines: Floats, camera: Camera, directions: Floats) -> Floats:
 
 def find_axes(lines: list[Floats], cameras: list[Camera]) -> Floats:
     """(3, 3), a direction a row. Two edges propose the first, and a third edge the second."""
-    normals = np.concatenate(
+    rays = np.concatenate(
         [
-            np.cross(*(camera.unproject(own[:, k], np.ones(len(own))) - camera.position for k in (0, 1)))
+            camera.unproject(own.reshape(-1, 2), np.ones(2 * len(own))) - camera.position
             for own, camera in zip(lines, cameras, strict=True)
         ]
     )
+    normals = np.cross(rays[0::2], rays[1::2])
     if len(normals) < 3:
         return np.eye(3)
     lengths, random = np.linalg.norm(normals, axis=1), np.random.default_rng(0)

@@ -95,7 +95,7 @@ class Relation:
         across = np.cross(np.eye(3), step)
         here, there = other @ across, one @ across @ turn
         slope = np.hypot(np.hypot(*here.T[:2]) / first.lens[0], np.hypot(*there.T[:2]) / second.lens[0])
-        return np.maximum(np.abs((one * here).sum(axis=1)) / (slope + 1e-12) * np.sqrt(2), coarse / 2)
+        return np.asarray(np.maximum(np.abs((one * here).sum(axis=1)) / (slope + 1e-12) * np.sqrt(2), coarse / 2))
 
     def agrees(self, matches: Floats) -> Bools:
         return self.errors(matches) < TOLERANCE

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from scipy import ndimage
 
-from roomreel.core.arrays import Floats, Ints, Pixels
+from roomreel.core.arrays import Bools, Floats, Ints, Pixels
 
 _SPACING = 9
 
@@ -43,7 +43,7 @@ class Segments:
         bonds = np.bincount(border) / _SPACING * (0.2 + np.exp(-contrast / 18))
         return cls(labels, _means(flat, grid), areas, pairs, _means(border, (grid[one] + grid[other]) / 2), bonds)
 
-    def means(self, image: Floats) -> Floats:
+    def means(self, image: Floats | Bools) -> Floats:
         """(S,) of an image (height, width)."""
         return np.bincount(self.labels.ravel(), image.ravel()) / self.areas
 

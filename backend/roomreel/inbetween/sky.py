@@ -27,7 +27,7 @@ def find_sky(pixels: Pixels, drops: Floats) -> Bools:
     likely[0] = False
     core = likely[regions] & np.isin(regions, regions[: len(regions) // 20])
     if core.mean() < _LEAST_AREA or np.median(blue[core]) < np.median(blue) - 10:
-        return np.zeros_like(core)
+        return np.zeros(core.shape, bool)
     # Colours settle the outline, and take in the clouds and the gaps between branches.
     near = cv2.dilate(likely[regions].view(np.uint8), np.ones((9, 9))) > 0
     if near.mean() > 0.98:

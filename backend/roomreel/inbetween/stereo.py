@@ -175,7 +175,7 @@ def _aligned(guess: Floats | None, x: Ints, y: Ints, nearness: Floats) -> Floats
         return None
     both = np.array([guess[y, x], nearness])
     low, middle, high = np.quantile(both, [0.15, 0.5, 0.85], axis=1)
-    if (high - low).min() <= 0 or np.corrcoef(both.argsort().argsort())[0, 1] < 0.6:
+    if (high - low).min() <= 0 or np.asarray(np.corrcoef(both.argsort().argsort()))[0, 1] < 0.6:
         return None
     return np.asarray((guess - middle[0]) * (high - low)[1] / (high - low)[0] + middle[1])
 

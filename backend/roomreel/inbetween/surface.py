@@ -27,7 +27,7 @@ class Surface:
     @cached_property
     def nearness(self) -> Floats:
         """(height, width): the inverse depth."""
-        return np.maximum(np.einsum("ijk,ijk->ij", self.planes, rays_of(self.camera)), 0)
+        return np.asarray(np.maximum(np.einsum("ijk,ijk->ij", self.planes, rays_of(self.camera)), 0))
 
     def seen_from(self, other: Camera) -> tuple[Floats, Floats]:
         """Each pixel's place (height, width, 2) and inverse depth in `other`."""
@@ -40,7 +40,7 @@ class Surface:
         zoom = np.abs(cv2.Sobel(there[..., 0], -1, 1, 0) * cv2.Sobel(there[..., 1], -1, 0, 1)) ** 0.5 / 8
         tolerance = tolerance / np.clip(zoom, 0.3, 1)
         missed = back - pixel_grid(self.camera.size)
-        return inside(there, other.camera) & (np.hypot(missed[..., 0], missed[..., 1]) < tolerance)
+        return np.asarray(inside(there, other.camera) & (np.hypot(missed[..., 0], missed[..., 1]) < tolerance))
 
     def overlay(self, image: Pixels, other: "Surface") -> Pixels:
         """An image of the other surface's size, laid over this one."""
@@ -78,8 +78,8 @@ def inside(xy: Floats, camera: Camera) -> Bools:
 
 
 def sample(
-    image: Floats | Pixels, xy: Floats, method: int = cv2.INTER_NEAREST, border: int = cv2.BORDER_REPLICATE
+    image: cv2.typing.MatLike, xy: Floats, method: int = cv2.INTER_NEAREST, border: int = cv2.BORDER_REPLICATE
 ) -> Floats:
     """The image at the pixels `xy` (rows, columns, 2), in the image's own type."""
     places = np.clip(xy - 0.5, -30_000, 30_000, dtype=np.float32)
-    return np.asarray(cv2.remap(image, places, None, method, borderMode=border))  # type: ignore[call-overload]
+    return np.asarray(cv2.remap(image, places, None, method, borderMode=border))

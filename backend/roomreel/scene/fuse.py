@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from roomreel.capture.workers import map_threads, wait_for
-from roomreel.core.arrays import Floats, Pixels
+from roomreel.core.arrays import Floats, Pixels, unit
 from roomreel.core.progress import Progress
 from roomreel.scene.cloud import Cloud
 from roomreel.scene.stereo import DepthMap
@@ -36,7 +36,7 @@ def surface(one: DepthMap) -> Cloud:
     fx, fy, cx, cy = one.camera.lens
     centre = mean - slope_x * (mean_x + 0.5 - cx) - slope_y * (mean_y + 0.5 - cy)
     normals = -np.column_stack([slope_x * fx, slope_y * fy, centre]) @ one.camera.world_from_camera[:3, :3].T
-    return Cloud(one.points()[known], _unit(normals).astype(np.float32), one.colours[known])
+    return Cloud(one.points()[known], unit(normals).astype(np.float32), one.colours[known])
 
 
 def fuse(maps: Sequence[DepthMap], progress: Progress) -> Cloud:
@@ -55,8 +55,4 @@ def _merge(surfaces: Sequence[Cloud]) -> Cloud:
     def mean(rows: Floats | Pixels) -> Floats:
         return np.column_stack([np.bincount(cell, column) for column in rows.T]) / counts[:, None]
 
-    return Cloud(mean(whole.points), _unit(mean(whole.normals)), np.rint(mean(whole.colours)).astype(np.uint8))
-
-
-def _unit(rows: Floats) -> Floats:
-    return np.asarray(rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12))
+    return Cloud(mean(whole.points), unit(mean(whole.normals)), np.rint(mean(whole.colours)).astype(np.uint8))

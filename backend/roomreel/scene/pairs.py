@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from roomreel.core.arrays import Floats
+from roomreel.core.arrays import Floats, unit
 from roomreel.scene.features import Features
 
 Pair = tuple[int, int]
@@ -26,9 +26,9 @@ def likeness(features: Sequence[Features]) -> Floats:
         return np.zeros((len(features), len(features)))
     words = sample[:: len(sample) // _WORDS][:_WORDS]
     for _ in range(6):
-        words = _unit(_membership(sample, words).T @ sample)
+        words = unit(_membership(sample, words).T @ sample)
     vectors = np.array([_vlad(found.unit(), words) for found in features])
-    vectors = _unit(vectors - vectors.mean(axis=0))
+    vectors = unit(vectors - vectors.mean(axis=0))
     return vectors @ vectors.T
 
 
@@ -49,8 +49,4 @@ def _membership(descriptors: Floats, words: Floats) -> Floats:
 
 def _vlad(descriptors: Floats, words: Floats) -> Floats:
     member = _membership(descriptors, words)
-    return _unit(member.T @ descriptors - member.sum(axis=0)[:, None] * words).ravel()
-
-
-def _unit(rows: Floats) -> Floats:
-    return np.asarray(rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-9))
+    return unit(member.T @ descriptors - member.sum(axis=0)[:, None] * words).ravel()

@@ -16,8 +16,9 @@ _FIRST_SLOPES = [1, 1, 1, 1, 1, 0.8, 0.3, 0.1]
 _GAIN_RATE, _SLOPE_RATE, _POSE_RATE = 5e-3, 4e-3, 4e-4
 _POSES_FROM = 0.03
 """The share of the run before which the splats are too rough to judge a pose."""
-_POSE_DOUBT = 0.5
-"""A pose moves only as far as its gradient keeps its sign better than this, so good poses stay where they are."""
+_POSE_ERRORS, _POSE_DOUBTS = (0.001, 0.003), (0.8, 0.3)
+"""A pose moves only while its gradient keeps its sign better than the doubt, which is highest for small errors: those
+are mostly rolling shutter and noise, and following them bends the scene."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +63,8 @@ class Corrections:
         if done > _POSES_FROM:
             rate, error = _POSE_RATE * 0.1**done, self.poses[0, photo]
             _descend(self.poses[:, photo], d_pose, rate, 0.7, 0.9)
-            error -= error.clip(-rate * _POSE_DOUBT, rate * _POSE_DOUBT)
+            pull = rate * np.interp(np.linalg.norm(error), _POSE_ERRORS, _POSE_DOUBTS)
+            error -= error.clip(-pull, pull)
 
 
 def _descend(table: Floats, gradient: Floats, rate: float, inertia: float, memory: float) -> None:
