@@ -33,7 +33,7 @@ _THRIFT = 3e-5
 _LARGEST = 0.2
 """Of a splat's deviation, as a share of the typical depth. Unchecked, one grows into a backdrop behind walls that then
 never become opaque, and it vanishes as soon as the camera tilts."""
-_FADE = 0.015
+_FADE = 0.008
 """Opacity lost at each refinement, which clears the faint floaters that only fit one photo."""
 _SAMPLES = 120
 """Along a photo's longer side, where depth is kept flat and the error is measured."""
