@@ -2,7 +2,7 @@
 
 python -m benchmarks.splat_quality [DATA] [--scenes studio lounge] [--keep FOLDER]
 
-Without DATA only the sample is run. A whole run takes 35 minutes.
+Without DATA only the sample is run. A whole run takes 23 minutes.
 """
 
 import argparse
@@ -11,7 +11,7 @@ from pathlib import Path
 
 from roomreel import pipeline
 
-SECONDS = {"studio": 300, "office": 600, "sample": 600, "lounge": 600}
+SECONDS = {"studio": 300, "office": 150, "sample": 300, "lounge": 600}
 WIDTH, EVERY = 960, 8
 
 

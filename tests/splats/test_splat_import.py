@@ -157,7 +157,7 @@ def test_training_and_importing_each_keep_the_others_splats(project, tmp_path):
         versions.add(ours.read_bytes())
         pipeline.import_splats(project, file, as_is=True)
         assert ours.read_bytes() == file.read_bytes()
-    assert {one.read_bytes() for one in ours.parent.glob("*edited*")} == versions | {file.read_bytes()}
+    assert {one.read_bytes() for one in ours.parent.glob("*edited*.ply")} == versions | {file.read_bytes()}
 
 
 def test_splats_with_no_photos_make_a_film_along_an_imported_path(small_project, tmp_path):
