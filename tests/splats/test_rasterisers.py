@@ -151,6 +151,8 @@ def test_adam_moves_only_the_splats_that_showed(rasteriser):
     before, rates = rng.random((3, 3000, 32), np.float32), rng.random(32)
     ids, gradient = np.arange(0, 3000, 2, dtype=np.int32), rng.normal(size=(1500, 32)).astype(np.float32)
     gradient[:, layout.PIXEL], before[2, ::4, layout.PIXEL], rates[layout.PIXEL] = rng.random(1500), 0, 0
+    before[0, :, layout.CEILING] = np.resize([0, 0, 1.2, 9, 9], 3000)
+    ceilings = np.resize([1.5, 1.5, 1.2, 1.5, 1.5], 3000)[ids]
     table = rasteriser.upload(before.copy())
     rasteriser.adam(table, Gradients(rasteriser.upload(ids), rasteriser.upload(gradient)), rates, 2.0, 1.5)
     rows, first, second = expected = before.copy()
@@ -160,7 +162,9 @@ def test_adam_moves_only_the_splats_that_showed(rasteriser):
     first[ids] = 0.9 * first[ids] + 0.1 * gradient
     second[ids] = 0.999 * second[ids] + 0.001 * gradient**2
     rows[ids] -= rates * first[ids] / np.sqrt(second[ids])
-    rows[ids, layout.LOG_SCALE] = rows[ids, layout.LOG_SCALE].clip(np.log(2 * least)[:, None], np.log(1.5))
+    rows[ids, layout.LOG_SCALE] = rows[ids, layout.LOG_SCALE].clip(
+        np.log(2 * least)[:, None], np.log(ceilings)[:, None]
+    )
     second[ids, layout.PIXEL] = least
     np.testing.assert_allclose(rasteriser.download(table), expected, rtol=1e-4, atol=1e-5)
 

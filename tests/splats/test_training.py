@@ -11,6 +11,7 @@ import oracle
 from roomreel import pipeline
 from roomreel.capture.masks import write_mask
 from roomreel.cli.arguments import parse
+from roomreel.core.cameras import Camera
 from roomreel.core.errors import Cancelled
 from roomreel.core.images import read_image, write_image
 from roomreel.core.progress import SILENT, Progress
@@ -18,7 +19,9 @@ from roomreel.core.project import Project
 from roomreel.scene.cloud import Cloud
 from roomreel.splats import gaussians as layout
 from roomreel.splats.cpu.rasteriser import CpuRasteriser
+from roomreel.splats.floaters import Route
 from roomreel.splats.formats.ply import read_ply
+from roomreel.splats.gaussians import Gaussians
 from roomreel.splats.refine import refine
 from roomreel.splats.schedule import Effort
 from roomreel.splats.stage import train_splats
@@ -129,7 +132,26 @@ def test_floaters_on_the_tour_path_are_removed(project):
     train(project, replace(EFFORT, steps=1))
     assert nearest() < 0.05
     pipeline.splat(project, seconds=0.01, width=80, device="cpu")
-    assert nearest() > 0.19
+    assert nearest() > 0.15
+
+
+def test_a_splat_that_the_camera_passes_does_not_veil_the_picture_and_then_vanish():
+    rasteriser, lens = CpuRasteriser(), np.array([60.0, 60, 48, 32])
+    table = np.pad(
+        Gaussians.from_points([[0.6, 0, 1]], np.full((1, 3), 255), 0.25).rows[None], [(0, 2), (0, 0), (0, 0)]
+    )
+    poses = np.tile(np.eye(4), (100, 1, 1))
+    poses[:, 2, 3] = np.linspace(0.5, 1, 100)
+
+    def largest_jump():
+        film = [rasteriser.picture(table[0], Camera(pose, lens, (96, 64))).mean() for pose in poses]
+        return np.abs(np.diff(film)).max()
+
+    assert largest_jump() > 20
+    table = Route(poses[:, :3, 3], np.ones(100)).clear(table, rasteriser)
+    rasteriser.render(table[0], Camera(np.eye(4), lens, (96, 64)))
+    rasteriser.adam(table, rasteriser.backward(np.zeros((4, 64, 96), np.float32)), np.zeros(16), 0.5, 1.0)
+    assert largest_jump() < 1
 
 
 def test_the_command_takes_a_quality_and_a_splat_budget(project):

@@ -7,7 +7,6 @@ from typing import Annotated
 
 from pydantic import Field
 
-from roomreel.core.arrays import Floats
 from roomreel.core.errors import RoomreelError
 from roomreel.core.jobs import checked
 from roomreel.core.limits import Location, Seconds, Side
@@ -21,7 +20,7 @@ from roomreel.scene.space import FreeSpace
 from roomreel.splats import exchange
 from roomreel.splats.device import Device
 from roomreel.splats.exchange import IMPORT_STAGE, ImportSummary, SplatFileSummary, current_splats
-from roomreel.splats.floaters import CLEAR
+from roomreel.splats.floaters import Route
 from roomreel.splats.formats.spz import SpzVersion
 from roomreel.splats.stage import SplatSummary, train_splats
 
@@ -53,8 +52,8 @@ def splat(
     return summary
 
 
-def _route(project: Project, progress: Progress) -> Floats | None:
-    """The default tour's positions, where no surface is near. A path of the user's own may go through a wall."""
+def _route(project: Project, progress: Progress) -> Route | None:
+    """The default tour's. A path of the user's own may go through a wall."""
     try:
         space = FreeSpace.from_project(project)
         planner = Planner(Scene.from_project(project), clearance_in(space))
@@ -62,7 +61,7 @@ def _route(project: Project, progress: Progress) -> Floats | None:
     except RoomreelError:  # Splats are worth having without a tour, and `path` will say what is wrong.
         return None
     positions = path.world_from_camera[:, :3, 3]
-    return positions[space.clearance(positions) > 1.5 * CLEAR]
+    return Route(positions, space.clearance(positions))
 
 
 @checked

@@ -1,6 +1,5 @@
 """The rasteriser interface over gsplat and torch."""
 
-import math
 from collections.abc import Callable
 from typing import Any
 
@@ -110,6 +109,8 @@ class GsplatRasteriser:
         first, second = torch.lerp(gradient, first, model.BETA_1), torch.lerp(gradient * gradient, second, model.BETA_2)
         rows = rows - self.upload(rates.astype(np.float32)) * first / (second.sqrt() + model.EPSILON)
         floor = (finest * pixel[:, None]).log()
-        rows[:, layout.LOG_SCALE] = torch.maximum(rows[:, layout.LOG_SCALE], floor).clamp(max=math.log(largest))
+        own = rows[:, layout.CEILING, None]
+        ceiling = torch.where(own > 0, own, largest).clamp(max=largest).log()
+        rows[:, layout.LOG_SCALE] = torch.minimum(torch.maximum(rows[:, layout.LOG_SCALE], floor), ceiling)
         second[:, layout.PIXEL] = pixel
         table[:, gradients.ids] = torch.stack([rows, first, second])

@@ -19,8 +19,9 @@ BASE_COLOUR = slice(11, 14)
 """The SH coefficient of degree 0. The higher ones start in the second block, red, green and blue by turns."""
 PULL = 14
 """Unused in a splat. In its gradient, a measure of how hard single pixels pull it about; only its rank matters."""
-PIXEL = 15
-"""Unused in a splat. In its gradient, the metres that a pixel spans there; its second moment keeps the least."""
+PIXEL = CEILING = 15
+"""In a gradient, the metres that a pixel spans at the splat, of which the second moment keeps the least. In a splat
+that is being trained, the largest deviation that it may have, or 0 for any."""
 
 SH_0 = 0.28209479177387814
 

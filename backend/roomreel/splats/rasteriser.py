@@ -93,6 +93,6 @@ class Rasteriser(Protocol):
     def adam(self, table: Array, gradients: Gradients, rates: Floats, finest: float, largest: float) -> None:
         """Update the splats that have gradients in `table`, which is (3, N, row width) with their two moments.
 
-        `rates` are by column. A deviation stays over `finest` pixels of the splat's nearest photo, and under `largest`
-        metres.
+        `rates` are by column. A deviation stays over `finest` pixels of the splat's nearest photo, and under both
+        `largest` metres and its own ceiling.
         """

@@ -6,7 +6,7 @@ from functools import partial
 
 from pydantic import BaseModel
 
-from roomreel.core.arrays import Floats, Pixels
+from roomreel.core.arrays import Pixels
 from roomreel.core.cameras import Camera
 from roomreel.core.errors import RoomreelError
 from roomreel.core.files import write_document
@@ -16,6 +16,7 @@ from roomreel.core.project import Project
 from roomreel.scene.model import Scene, SceneFiles
 from roomreel.splats.device import Device, choose_rasteriser
 from roomreel.splats.exposure import Meter, exposure_file
+from roomreel.splats.floaters import Route
 from roomreel.splats.formats.ply import write_ply
 from roomreel.splats.holdout import Scores, held_out, score
 from roomreel.splats.schedule import Effort
@@ -41,9 +42,9 @@ def train_splats(
     holdout: int | None,
     device: Device,
     progress: Progress,
-    route: Callable[[], Floats | None] = lambda: None,
+    route: Callable[[], Route | None] = lambda: None,
 ) -> SplatSummary:
-    """`route` gives the positions (N, 3) that the film's camera will pass, and is called only if there is training."""
+    """`route` gives the way that the film's camera will go, and is called only if there is training."""
     scene = Scene.from_project(project)
     files, held = SceneFiles(project.scene), held_out(scene.views, holdout)
     if len(held) == len(scene.views) or len(scene.points) < 4:

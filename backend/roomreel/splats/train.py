@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from roomreel.capture.workers import map_threads
-from roomreel.core.arrays import Floats, Pixels
+from roomreel.core.arrays import Pixels
 from roomreel.core.errors import Cancelled
 from roomreel.core.images import read_image
 from roomreel.core.progress import SILENT, Progress
@@ -17,7 +17,7 @@ from roomreel.scene.model import Scene
 from roomreel.splats import schedule
 from roomreel.splats.blanks import flatten_blanks
 from roomreel.splats.exposure import Exposure
-from roomreel.splats.floaters import clear_floaters
+from roomreel.splats.floaters import Route
 from roomreel.splats.gains import measure_gains
 from roomreel.splats.gaussians import Gaussians
 from roomreel.splats.rasteriser import Rasteriser
@@ -44,14 +44,14 @@ the photos, so training gives them less of it, and a least size of their own."""
 
 
 class Trainer:
-    """Fits splats to a scene's photos, and keeps them clear of the points (N, 3) of `route`."""
+    """Fits splats to a scene's photos, and keeps them clear of `route`."""
 
     def __init__(
         self,
         scene: Scene,
         effort: Effort,
         rasteriser: Rasteriser,
-        route: Floats | None = None,
+        route: Route | None = None,
         progress: Progress = SILENT,
     ) -> None:
         self._scene, self._views, self._effort, self._rasteriser = scene, scene.views, effort, rasteriser
@@ -112,8 +112,8 @@ class Trainer:
             state.done = max(state.done, next_size)
         if next_size <= state.done < 1:
             state.errors[:] = np.nan
-        if self._route is not None and (state.step % _CLEAR_EVERY == 0 or state.done >= 1):
-            state.table = clear_floaters(state.table, self._route, self._rasteriser)
+        if self._route and (state.step % _CLEAR_EVERY == 1 or state.done >= 1):
+            state.table = self._route.clear(state.table, self._rasteriser)
 
     def result(self, state: State) -> tuple[Gaussians, Exposure]:
         rows, gains = self._rasteriser.download(state.table[0]), state.corrections.gains[0]

@@ -8,7 +8,7 @@ from roomreel.splats.cpu.maths import maximum, minimum
 from roomreel.splats.cpu.projection import CHUNK
 from roomreel.splats.cpu.simd import LANE, LANES, Buffer, kernel, load, magnitude, sqrt, store, where
 from roomreel.splats.cpu.threads import jobs
-from roomreel.splats.gaussians import LOG_SCALE, PIXEL
+from roomreel.splats.gaussians import CEILING, LOG_SCALE, PIXEL
 from roomreel.splats.rasteriser import BETA_1, BETA_2, EPSILON
 
 _SCALES_FROM, _SCALES_TO = LOG_SCALE.start - 0.5, LOG_SCALE.stop - 0.5
@@ -19,13 +19,14 @@ def sparse_adam(
     counter: Buffer, rows: Buffer, first: Buffer, second: Buffer, ids: Buffer, gradients: Buffer, rates: Buffer,
     finest: float, largest: float,
 ) -> None:  # fmt: skip
-    width, ceiling = rows.shape[1], math.log(largest)
+    width = rows.shape[1]
     scales = (load(LANE, 0) > _SCALES_FROM) & (load(LANE, 0) < _SCALES_TO)
     for chunk in jobs(counter, -(-len(ids) // CHUNK)):
         start = chunk * CHUNK
         for k in range(start, min(start + CHUNK, len(ids))):
             pixel = min(gradients[k, PIXEL], second[ids[k], PIXEL] or np.float32(np.inf))
             floor = math.log(np.float32(finest) * pixel)
+            ceiling = math.log(min(np.float32(largest), rows[ids[k], CEILING] or np.float32(np.inf)))
             for column in range(0, width, LANES):
                 at = ids[k] * width + column
                 gradient = load(gradients, k * width + column)
