@@ -106,7 +106,7 @@ def main() -> None:
         print(f"1,000 steps to 150,000 splats at 960 px: {seconds:.1f} s on {options.device}", flush=True)
         if options.device == "cpu":
             one, two = np.min([[on_threads(count, project) for count in (1, 2)] for _ in range(2)], axis=0)
-            print(f"Best of two, on one thread {one:.1f} s, and on two {two:.1f} s: {one / two:.2f} times as fast", flush=True)
+            print(f"At best, one thread {one:.1f} s and two {two:.1f} s: {one / two:.2f} times as fast", flush=True)
         if options.opensplat:
             scene = pipeline.read_scene(project)
             held = next(view for view in scene.views if view.name == PEER_HOLDS)
