@@ -29,7 +29,7 @@ from roomreel.splats.targets import Target
 
 _CLEAR_EVERY = 1000
 _THRIFT = 3e-5
-"""See `Rasteriser.backward`. This much takes about a third off a step's time."""
+"""See `Rasteriser.backward`. More makes steps quicker, and costs quality."""
 _LARGEST = 0.2
 """Of a splat's deviation, as a share of the typical depth. Unchecked, one grows into a backdrop behind walls that then
 never become opaque, and it vanishes as soon as the camera tilts."""
