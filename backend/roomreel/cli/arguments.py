@@ -7,6 +7,9 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NoReturn
 
+from roomreel.cli.narration import add_narration
+from roomreel.cli.narrators import add_narrators
+
 
 class _Parser(ArgumentParser):
     def error(self, message: str) -> NoReturn:
@@ -167,6 +170,7 @@ def _parser() -> ArgumentParser:
     command("encode", "make tour.mp4 from tour.json, rendering what is missing", "project", "--device")
 
     _add_inbetweens(command)
+    add_narration(command)
 
     for verb, purpose in (("train", "train a model of your own"), ("eval", "measure a model beside the usual methods")):
         family = commands.add_parser(verb, help=purpose, description=purpose)
@@ -182,6 +186,7 @@ def _parser() -> ArgumentParser:
     measure.add_argument("-o", "--output", metavar="DIR", help="for figures and plots (default: path-evaluation)")
     measure.add_argument("--project", help="also compare what the paths see of this project's splats")
     _add_inbetween_models(command)
+    add_narrators(command)
 
     command("doctor", "say what this machine can do, and how to enable its GPU")
     serve = command("serve", "answer the Blender add-on and other clients on this machine")

@@ -5,11 +5,13 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
+from roomreel.cli.narrators import describe_narrators
 from roomreel.doctor import Checkup
 from roomreel.edit.stage import FilmSummary
 from roomreel.edit.timeline import Timeline
 from roomreel.inbetween.bridges import Bridges
 from roomreel.inbetween.stage import InbetweenSummary
+from roomreel.narration.stage import NarrationSummary
 from roomreel.paths.evaluation import Evaluation
 from roomreel.paths.stage import PathSummary
 from roomreel.pipeline import InbetweenEvaluation, RenderSummary
@@ -47,7 +49,9 @@ def describe(result: BaseModel, project: Path) -> str:
             return f"Bridged {len(result.bridges)} of {len(result.bridges) + len(result.refused)} cut(s)."
         case InbetweenEvaluation():
             return _inbetween_tables(result)
-    return ", ".join(f"{name.replace('_', ' ')}: {value}" for name, value in result)
+        case NarrationSummary():
+            return f"Wrote {result.cues} cue(s) of {result.words} words in all to {project / result.folder}."
+    return describe_narrators(result) or ", ".join(f"{name.replace('_', ' ')}: {value}" for name, value in result)
 
 
 def _checkup(result: Checkup) -> str:

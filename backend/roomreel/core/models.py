@@ -2,7 +2,8 @@
 
 import importlib
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -17,25 +18,42 @@ class ModelUnavailable(Exception):
     """The message says why, as the end of a sentence."""
 
 
-def load_model(setting: str, default: str, load: Callable[[Any, str], Any]) -> Any:
-    """Call `load(transformers, name)`. The environment variable `setting` can name another model or a folder."""
-    name = os.environ.get(setting, default)
-    if not name:
+def named_model(setting: str, default: str) -> str:
+    """The environment variable `setting` can name another model or a folder, or be empty for none."""
+    if not (name := os.environ.get(setting, default)):
         raise ModelUnavailable(f"{setting} is empty")
-    try:
+    return name
+
+
+def load_model(setting: str, default: str, load: Callable[[Any, str], Any]) -> Any:
+    """The frozen model that `load(transformers, name)` gives, named as for `named_model`."""
+    return load_named(named_model(setting, default), load).eval().requires_grad_(False)
+
+
+def load_named(name: str, load: Callable[[Any, str], Any]) -> Any:
+    """Call `load(transformers, name)` for a model on the hub or in a folder."""
+    with unavailable_on_failure(name):
         if not Path(name).is_dir():
-            # Ask the hub first, since importing torch and transformers takes seconds.
-            hub = importlib.import_module("huggingface_hub")
-            hub.logging.set_verbosity_error()
-            hub.utils.disable_progress_bars()
-            hub.hf_hub_download(name, "config.json")
+            hub_file(name, "config.json")  # Ask the hub first, since importing torch and transformers takes seconds.
         transformers = importlib.import_module("transformers")
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
-        model = load(transformers, name)
+        return load(transformers, name)
+
+
+def hub_file(repository: str, name: str) -> Path:
+    hub = importlib.import_module("huggingface_hub")
+    hub.logging.set_verbosity_error()
+    hub.utils.disable_progress_bars()
+    return Path(hub.hf_hub_download(repository, name))
+
+
+@contextmanager
+def unavailable_on_failure(name: str) -> Iterator[None]:
+    try:
+        yield
     except (OSError, ValueError, ImportError, RuntimeError) as error:
         raise ModelUnavailable(f"{name} cannot be loaded ({type(error).__name__})") from error
-    return model.eval().requires_grad_(False)
 
 
 def run_model(model: Any, pixels: Pixels, *outputs: str) -> list[Floats]:

@@ -1,0 +1,51 @@
+"""`narration/script.json`: what is said, and when."""
+
+from itertools import pairwise
+from typing import Self
+
+from pydantic import BaseModel, Field, model_validator
+
+from roomreel.core.files import read_document
+from roomreel.core.project import Project, Versioned
+from roomreel.narration.home import NarrationFiles, Span
+
+MOST_CUES, LONGEST_TEXT, LATEST = 2000, 2000, 3 * 3600
+
+
+class Cue(BaseModel, extra="forbid", allow_inf_nan=False):
+    id: str = ""
+    start: float = Field(ge=0)
+    end: float = Field(le=LATEST)
+    room: str = ""
+    """An id in `rooms.json`."""
+    text: str = Field(max_length=LONGEST_TEXT)
+    photos: list[str] = []
+    """Those that the text rests on."""
+
+
+class Chapter(BaseModel, extra="forbid", allow_inf_nan=False):
+    start: float = Field(ge=0, le=LATEST)
+    title: str
+
+
+class Script(Versioned, extra="forbid"):
+    cues: list[Cue] = Field(max_length=MOST_CUES)
+    chapters: list[Chapter] = []
+    timed_for: list[Span] = []
+    """The film's rooms when the times were set."""
+
+    @model_validator(mode="after")
+    def _speakable(self) -> Self:
+        self.cues.sort(key=lambda cue: cue.start)
+        for cue in self.cues:
+            if cue.end <= cue.start:
+                raise ValueError(f"the cue at {cue.start:g} s does not end after it starts")
+        for before, cue in pairwise(self.cues):
+            if cue.start < before.end - 1e-3:
+                raise ValueError(f"the cue at {cue.start:g} s starts before the one at {before.start:g} s ends")
+        return self
+
+
+def read_script(project: Project) -> Script | None:
+    file = NarrationFiles.of(project).script
+    return read_document(file, Script) if file.exists() else None
