@@ -1,0 +1,1 @@
+"""Scores summaries against those that people wrote, as HouseTour does."""
