@@ -15,6 +15,20 @@ Kind = Literal[
     "closet", "garage", "gym", "balcony", "garden", "pool", "unknown",
 ]  # fmt: skip
 OUTDOORS: frozenset[Kind] = frozenset({"front", "balcony", "garden", "pool"})
+Side = Literal["left", "right", "ahead"]
+
+
+class Entry(BaseModel, extra="forbid"):
+    """How the walk first reaches a room."""
+
+    after: str
+    """The id of the room that it comes from."""
+    doorway: bool = False
+    side: Side | None = None
+    """As seen on entering that room."""
+    before: str | None = None
+    """The room from which that one was entered, on which `side` depends."""
+    climb: Literal["upstairs", "downstairs"] | None = None
 
 
 class Room(BaseModel, extra="forbid"):
@@ -23,13 +37,14 @@ class Room(BaseModel, extra="forbid"):
     """For titles and speech. Empty if unknown."""
     kind: Kind = "unknown"
     photos: list[str] = Field(min_length=1)
-    """Best wide view first."""
+    """Best wide view first, then those that add most to it."""
+    entry: Entry | None = None
 
 
 class Home(Versioned, extra="forbid"):
     rooms: list[Room]
     """In the order of the walk, if there was one."""
-    appeal: dict[str, float] = {}
+    appeal: dict[str, float] = Field(default_factory=dict)
     """By photo: from 0 for a close-up or a blank wall to 1 for a wide, clear view."""
 
     @model_validator(mode="after")
@@ -76,6 +91,10 @@ class NarrationFiles:
     @property
     def claims(self) -> Path:
         return self.folder / "claims.json"
+
+    @property
+    def drafts(self) -> Path:
+        return self.folder / "drafts.json"
 
     @property
     def script(self) -> Path:

@@ -30,8 +30,8 @@ class Chapter(BaseModel, extra="forbid", allow_inf_nan=False):
 
 class Script(Versioned, extra="forbid"):
     cues: list[Cue] = Field(max_length=MOST_CUES)
-    chapters: list[Chapter] = []
-    timed_for: list[Span] = []
+    chapters: list[Chapter] = Field(default_factory=list)
+    timed_for: list[Span] = Field(default_factory=list)
     """The film's rooms when the times were set."""
 
     @model_validator(mode="after")

@@ -1,0 +1,134 @@
+"""`narration/claims.json`: what two models agree that each room's best views show."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+from pydantic import BaseModel, Field, JsonValue
+from scipy.special import softmax
+
+from roomreel.core.arrays import Floats, Pixels
+from roomreel.core.images import fit_within, read_image, resize
+from roomreel.core.models import ModelUnavailable
+from roomreel.core.progress import Progress
+from roomreel.core.project import Project, Versioned
+from roomreel.narration.catalogue import CHOICES, FEATURES, Choice
+from roomreel.narration.home import Kind, NarrationFiles, Room
+from roomreel.narration.models import Models, run_with_models
+
+VIEWS, MOST_CLAIMS = 3, 6
+_PHOTO_SIZE = 768
+_SURE, _AGREES = 0.7, 0.4
+"""The probabilities that the image-text model and SigLIP must give to the answer to a choice."""
+_IN_SIGHT = -5.0
+"""What the log-odds that a choice's subject is in the photo must add up to."""
+
+
+class Claim(BaseModel, extra="forbid"):
+    phrase: str = Field(min_length=1, max_length=80)
+    topic: str = ""
+    photos: list[str] = []
+    """Those in which it was seen."""
+
+
+class Claims(Versioned, extra="forbid"):
+    rooms: dict[str, list[Claim]]
+    """By id, with what is most worth saying first."""
+
+
+@dataclass(frozen=True)
+class Sighting:
+    phrase: str
+    topic: str
+    worth: int
+    margin: float
+    """By how much the evidence in one photo clears its bar, in log-odds. Below 0 it needs a second photo."""
+
+
+def find_claims(
+    project: Project, rooms: Sequence[Room], photos: Mapping[str, Path], models: Models, progress: Progress
+) -> tuple[Claims, ModelUnavailable | None]:
+    views = {room.id: room.photos[:VIEWS] for room in rooms}
+
+    def make(models: Models | None) -> Claims:
+        found = {}
+        for room in progress.track("Looking at the rooms", rooms, len(rooms)) if models else ():
+            assert models
+            sightings = {name: list(sight(photos[name], room.kind, models)) for name in views[room.id]}
+            found[room.id] = confirmed(sightings)
+        return Claims(rooms=found)
+
+    settings: dict[str, JsonValue] = {room.id: [room.kind, *views[room.id]] for room in rooms}
+    file, inputs = NarrationFiles.of(project).claims, [photos[name] for names in views.values() for name in names]
+    return run_with_models(
+        project, "claims", file, Claims, make, models, ["room", "vision"], {"rooms": settings}, inputs, progress
+    )
+
+
+def confirmed(sightings: Mapping[str, Sequence[Sighting]]) -> list[Claim]:
+    """From each photo's sightings, those that one photo shows beyond doubt or two show nearly so."""
+    seen: dict[str, list[tuple[Sighting, str]]] = defaultdict(list)
+    for photo, own in sightings.items():
+        for sighting in own:
+            seen[sighting.phrase].append((sighting, photo))
+    kept = []
+    for found in seen.values():
+        margins = sorted((sighting.margin for sighting, _ in found), reverse=True)
+        # Each further photo is a further chance to be wrong.
+        margin = max([margins[0] - np.log(len(sightings)), *(second + 1 for second in margins[1:2])])
+        if margin > 0:
+            first, photos = found[0][0], [photo for sighting, photo in found if sighting.margin > -1]
+            kept.append(
+                (first.worth + min(margin, 3) / 3.1, Claim(phrase=first.phrase, topic=first.topic, photos=photos))
+            )
+    by_topic: dict[str, Claim] = {}
+    for _, claim in sorted(kept, key=lambda pair: -pair[0]):
+        by_topic.setdefault(claim.topic, claim)
+    return list(by_topic.values())[:MOST_CLAIMS]
+
+
+def sight(file: Path, kind: Kind, models: Models) -> Iterator[Sighting]:
+    """What the image-text model says of a photo, weighed with how well SigLIP finds it in some part of it."""
+    from roomreel.narration.witness import log_odds, yes_or_no
+
+    picture = read_image(file)
+    picture = resize(picture, fit_within((picture.shape[1], picture.shape[0]), _PHOTO_SIZE))
+    features, choices = ([one for one in table if kind in one.kinds] for table in (FEATURES, CHOICES))
+    things = list(dict.fromkeys([*(one.asked for one in features), *(one.subject for one in choices)]))
+    questions = [yes_or_no(f"{_be(thing)} there {thing} in this picture?") for thing in things]
+    questions += [(f"{choice.question} Answer briefly.", list(choice.answers)) for choice in choices]
+    answers, likeness = models.witness.answer(picture, questions), models.likeness
+    said = {thing: odds for thing, answer in zip(things, answers, strict=False) if (odds := log_odds(answer)) > 0}
+    if not said:
+        return
+    parts = likeness.embed(_parts(picture))
+    fits = dict(zip(said, likeness.fit(parts, list(said)).T, strict=True))
+    for one in (one for one in features if one.asked in said):
+        yield Sighting(one.phrase, one.topic, one.worth, said[one.asked] + fits[one.asked].max() - one.bar)
+    for choice, answer in zip(choices, answers[len(things) :], strict=True):
+        if choice.subject in said and said[choice.subject] + fits[choice.subject].max() > _IN_SIGHT:
+            captions = [choice.seen_as.format(word) for word in choice.answers]
+            where = softmax(fits[choice.subject])
+            yield from _chosen(choice, answer, where @ softmax(likeness.fit(parts, captions), axis=1))
+
+
+def _chosen(choice: Choice, said: Floats, seen: Floats) -> Iterator[Sighting]:
+    phrases = np.array(list(choice.answers.values()))
+    for phrase in filter(None, dict.fromkeys(phrases.tolist())):
+        sure, agrees = said[phrases == phrase].sum(), seen[phrases == phrase].sum()
+        if sure > _SURE:
+            yield Sighting(phrase, choice.topic, choice.worth, float(8 * (agrees - _AGREES)))
+
+
+def _be(thing: str) -> str:
+    return "Are" if thing.endswith("s") and thing.split()[0] not in ("a", "an", "the") else "Is"
+
+
+def _parts(picture: Pixels) -> list[Pixels]:
+    """The whole, and six overlapping pieces, in which a fixture is large enough for SigLIP."""
+    height, width = picture.shape[:2]
+    corners = product((0, round(0.42 * height)), (0, round(0.275 * width), round(0.55 * width)))
+    return [picture, *(picture[y : y + round(0.58 * height), x : x + round(0.45 * width)] for y, x in corners)]

@@ -1,0 +1,109 @@
+"""The narration's models, each loaded only when it is needed, and stages that go on without them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from pydantic import BaseModel, JsonValue
+
+from roomreel.core.errors import RoomreelError
+from roomreel.core.files import Document, read_document, write_document
+from roomreel.core.models import ModelUnavailable, named_model
+from roomreel.core.progress import Progress
+from roomreel.core.project import Project
+from roomreel.splats.device import Device
+
+if TYPE_CHECKING:
+    from roomreel.narration.likeness import Likeness
+    from roomreel.narration.witness import Witness
+    from roomreel.narration.writer import Writer
+
+Role = Literal["room", "vision", "writer"]
+_ROOM_MODEL = "ROOMREEL_ROOM_MODEL", "google/siglip2-base-patch16-224"
+
+
+@dataclass(frozen=True)
+class Models:
+    """Modules that import torch are imported late, so that a stage which is up to date costs nothing."""
+
+    device: Device = "auto"
+    vision: str | None = None
+    """An id or a folder that the user named."""
+    writer: str | None = None
+
+    def setting(self, role: Role) -> str:
+        """What the user has asked for, which is cheaper to find than the default for the device."""
+        asked = {"room": None, "vision": self.vision, "writer": self.writer}[role]
+        return asked or named_model(f"ROOMREEL_{role.upper()}_MODEL", "default")
+
+    @cached_property
+    def likeness(self) -> "Likeness":
+        from roomreel.narration.likeness import Likeness
+
+        return Likeness(named_model(*_ROOM_MODEL), self.device)
+
+    @cached_property
+    def witness(self) -> "Witness":
+        from roomreel.narration.loading import load_vlm
+        from roomreel.narration.witness import Witness
+
+        return Witness(*self._load("vision", self.vision, load_vlm))
+
+    @cached_property
+    def author(self) -> "Writer":
+        from roomreel.narration.loading import load_writer
+        from roomreel.narration.writer import Writer
+
+        return Writer(*self._load("writer", self.writer, load_writer))
+
+    def _load(
+        self, role: Literal["vision", "writer"], asked: str | None, load: Callable[[str, Device], tuple[object, object]]
+    ) -> tuple[object, object]:
+        from roomreel.narration.loading import chosen
+
+        try:
+            return load(asked or chosen(role, self.device), self.device)
+        except ModelUnavailable as reason:
+            if asked:
+                raise RoomreelError(f"{reason}. Check the name and the connection, or name a folder.") from reason
+            raise
+
+
+class _Done(BaseModel):
+    pass
+
+
+def run_with_models(
+    project: Project,
+    name: str,
+    file: Path,
+    kind: type[Document],
+    make: Callable[[Models | None], Document],
+    models: Models,
+    roles: Sequence[Role],
+    settings: dict[str, JsonValue],
+    inputs: Sequence[Path],
+    progress: Progress,
+) -> tuple[Document, ModelUnavailable | None]:
+    """A stage that writes `file`. If a model cannot be had, it is made without any, and they are tried next time.
+
+    Returns the file as it stands, and what was missing.
+    """
+
+    def run(models: Models | None) -> None:
+        def work(_: str) -> _Done:
+            write_document(file, make(models and replace(models)))  # The copy takes what it loaded with it.
+            return _Done()
+
+        used: JsonValue = [models.setting(role) for role in roles] if models else None
+        full = settings | {"models": used}
+        project.run_stage(name, work, _Done, settings=full, inputs=inputs, outputs=[file], progress=progress)
+
+    try:
+        run(models)
+    except ModelUnavailable as reason:
+        run(None)
+        return read_document(file, kind), reason
+    return read_document(file, kind), None
