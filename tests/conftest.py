@@ -81,3 +81,11 @@ def tiny_depth_model(tmp_path_factory):
     model.head.conv3.bias.fill_(np.log(2.8 / 17.2))
     model.save_pretrained(folder := tmp_path_factory.mktemp("depth"))
     return folder
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_room_model():
+    """Rooms are told apart by their names and doorways alone. A test of the model deletes the variable."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("ROOMREEL_ROOM_MODEL", "")
+        yield

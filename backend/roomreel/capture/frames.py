@@ -6,7 +6,7 @@ import cv2
 from pydantic import BaseModel
 
 from roomreel.core.arrays import Pixels, Size
-from roomreel.core.errors import RoomreelError
+from roomreel.core.errors import NoOverlap
 from roomreel.core.images import write_image
 
 MIN_FRAMES, MAX_FRAMES = 3, 3000
@@ -26,6 +26,19 @@ class Frame(BaseModel):
     """In pixels, where the tags give it."""
     clip: int = 0
     """Rises at each cut, video or folder. Only within a clip are neighbours taken to show the same place."""
+    video: str | None = None
+    """The video that it is a keyframe of."""
+    time: float = 0
+    """In that video, in seconds."""
+
+
+class Video(BaseModel):
+    name: str
+    """Its path within the user's folder."""
+    seconds: float
+    fps: float
+    roughness: list[float]
+    """For each half second, how far it is from smooth. Up to 1 is fit to show."""
 
 
 class LeftOut(BaseModel):
@@ -38,11 +51,14 @@ class Capture(BaseModel):
     """In capture order."""
     left_out: list[LeftOut]
     notes: list[str] = []
+    panoramas: list[Frame] = []
+    """Left out of a scene, though a film can show them."""
+    videos: list[Video] = []
 
     def require_enough(self) -> None:
         if len(self.frames) < MIN_FRAMES:
             causes = "".join(f" {photo.name} {photo.reason}." for photo in self.left_out[:3])
-            raise RoomreelError(
+            raise NoOverlap(
                 f"Only {len(self.frames)} usable pictures were found, and a scene needs {MIN_FRAMES}.{causes} "
                 "Add photos, or film while you walk."
             )

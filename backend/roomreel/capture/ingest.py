@@ -9,16 +9,20 @@ from pathlib import Path, PurePosixPath
 import av
 
 from roomreel.capture import photos, video
-from roomreel.capture.frames import MAX_FRAMES, Capture, Frame, LeftOut, jpeg_names, write_frame
+from roomreel.capture.frames import MAX_FRAMES, Capture, Frame, LeftOut, Video, jpeg_names, write_frame
 from roomreel.capture.keyframes import SHARPNESS_SIZE, pick_keyframes
 from roomreel.capture.listing import Listing
+from roomreel.capture.steadiness import Steadiness
 from roomreel.capture.workers import map_threads
 from roomreel.core.arrays import Pixels
 from roomreel.core.errors import RoomreelError
+from roomreel.core.files import read_document, remove, value_hash, write_document
 from roomreel.core.progress import Progress
+from roomreel.core.project import Project
 
 _MIN_SIDE = 64
 _MAX_ASPECT = 2.6
+_MISSHAPEN = "is too small, or a panorama"
 
 
 def ingest(listing: Listing, folder: Path, longest: int, progress: Progress) -> Capture:
@@ -26,9 +30,9 @@ def ingest(listing: Listing, folder: Path, longest: int, progress: Progress) -> 
     names = jpeg_names(listing.names)
     capture = _copy_photos(listing, names, folder, longest, progress)
     for file, name in zip(listing.videos, names[len(listing.photos) :], strict=True):
-        count = len(capture.frames)
+        count, steadiness = len(capture.frames), Steadiness()
         try:
-            for frame in _copy_keyframes(file, listing.name(file), folder, name, longest, progress):
+            for frame in _copy_keyframes(file, listing.name(file), folder, name, longest, steadiness, progress):
                 first_clip = capture.frames[count - 1].clip + 1 if count else 0
                 capture.frames.append(frame.model_copy(update={"clip": first_clip + frame.clip}))
                 if len(capture.frames) > MAX_FRAMES:
@@ -38,7 +42,26 @@ def ingest(listing: Listing, folder: Path, longest: int, progress: Progress) -> 
                 capture.left_out.append(photos.unreadable(listing.name(file), file, error))
             else:
                 capture.notes.append(f"{listing.name(file)} is damaged after {capture.frames[-1].origin}")
+        if len(capture.frames) > count:
+            measures = {"seconds": steadiness.seconds, "roughness": steadiness.roughness()}
+            capture.videos.append(Video(name=listing.name(file), fps=video.rate(file), **measures))
     return capture
+
+
+def working_folder(project: Project, names: list[str], files: list[Path], photo_size: int) -> Path:
+    """Where a capture's working copies are kept for a rerun. Those of any other capture are deleted."""
+    stats = [(stat.st_size, stat.st_mtime_ns) for stat in map(Path.stat, files)]
+    folder = project.cache / "scene" / value_hash([names, stats, photo_size])
+    if not folder.exists():
+        remove(folder.parent)
+    return folder
+
+
+def ingest_once(listing: Listing, cache: Path, longest: int, progress: Progress) -> Capture:
+    """As `ingest`, into `cache/frames`, unless that has been done."""
+    if not (record := cache / "capture.json").exists():
+        write_document(record, ingest(listing, cache / "frames", longest, progress))
+    return read_document(record, Capture)
 
 
 def _copy_photos(listing: Listing, names: list[str], folder: Path, longest: int, progress: Progress) -> Capture:
@@ -49,8 +72,8 @@ def _copy_photos(listing: Listing, names: list[str], folder: Path, longest: int,
         except photos.UNREADABLE as error:
             return photos.unreadable(listing.name(file), file, error)
         size = pixels.shape[1], pixels.shape[0]
-        if min(size) < _MIN_SIDE or max(size) > _MAX_ASPECT * min(size):
-            return LeftOut(name=listing.name(file), reason="is too small, or a panorama")
+        if min(size) < _MIN_SIDE:
+            return LeftOut(name=listing.name(file), reason=_MISSHAPEN)
         write_frame(folder / name, pixels)
         focal = tags.focal and tags.focal * math.hypot(*size)
         frame = Frame(name=name, origin=listing.name(file), size=size, lens=f"{tags.lens}|{size}", focal=focal)
@@ -64,7 +87,10 @@ def _copy_photos(listing: Listing, names: list[str], folder: Path, longest: int,
             capture.left_out.append(result)
             continue
         frame, taken, digest = result
-        if first.setdefault(digest, frame.origin) == frame.origin:
+        if max(frame.size) > _MAX_ASPECT * min(frame.size):
+            capture.panoramas.append(frame)
+            capture.left_out.append(LeftOut(name=frame.origin, reason=_MISSHAPEN))
+        elif first.setdefault(digest, frame.origin) == frame.origin:
             capture.frames.append(frame)
             times.append(taken)
         else:
@@ -76,20 +102,22 @@ def _copy_photos(listing: Listing, names: list[str], folder: Path, longest: int,
 
 
 def _copy_keyframes(
-    file: Path, origin: str, folder: Path, name: str, longest: int, progress: Progress
+    file: Path, origin: str, folder: Path, name: str, longest: int, steadiness: Steadiness, progress: Progress
 ) -> Iterator[Frame]:
     seconds = video.duration(file)
 
     def grey(timed: tuple[float, av.VideoFrame]) -> Pixels:
         progress.update(f"Reading {file.name}", min(max(timed[0] / seconds, 0), 1) if seconds else None)
-        return video.thumbnail(timed[1], SHARPNESS_SIZE)
+        steadiness.watch(timed[0], small := video.thumbnail(timed[1], SHARPNESS_SIZE))
+        return small
 
     for number, (cuts, (time, decoded)) in enumerate(pick_keyframes(video.decode(file), grey), 1):
         pixels, own_name = video.picture(decoded, longest), f"{name.removesuffix('.jpg')}{file.suffix}-{number:04}.jpg"
         write_frame(folder / own_name, pixels)
         size, moment = (pixels.shape[1], pixels.shape[0]), f"{origin} at {int(time // 60)}:{time % 60:04.1f}"
         # After a cut the camera may be another, such as a drone's.
-        yield Frame(name=own_name, origin=moment, size=size, lens=f"{origin}|{cuts}|{size}", clip=cuts)
+        lens = f"{origin}|{cuts}|{size}"
+        yield Frame(name=own_name, origin=moment, size=size, lens=lens, clip=cuts, video=origin, time=time)
 
 
 def capture_order(times: list[str]) -> list[int]:

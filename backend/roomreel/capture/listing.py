@@ -9,7 +9,7 @@ from pathlib import Path
 
 from roomreel.capture import photos, video
 from roomreel.capture.frames import MAX_FRAMES, MIN_FRAMES
-from roomreel.core.errors import RoomreelError
+from roomreel.core.errors import NoOverlap, RoomreelError
 from roomreel.core.project import MANIFEST, Project
 
 VIDEO_SUFFIXES = frozenset({".avi", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4", ".mts", ".webm"})
@@ -35,8 +35,8 @@ class Listing:
         return file.relative_to(self.folder).as_posix()
 
 
-def list_source(source: Path) -> Listing:
-    """List a folder or a single video, or say why it cannot make a scene."""
+def list_source(source: Path, *, for_scene: bool = True) -> Listing:
+    """List a folder or a single file, or say why it cannot be used."""
     if not source.exists():
         raise RoomreelError(f"{source} does not exist. Name a folder of photos, or a video.")
     files = sorted(_walk(source), key=natural_key) if source.is_dir() else [source]
@@ -52,9 +52,9 @@ def list_source(source: Path) -> Listing:
     if not videos and not stills:
         cause = "holds no photos or videos" if source.is_dir() else "is not a photo folder or a video"
         raise RoomreelError(f"{source} {cause}. Roomreel reads JPEG, HEIC, PNG, TIFF, WebP, MP4 and MOV.")
-    if not videos and len(stills) < MIN_FRAMES:
+    if for_scene and not videos and len(stills) < MIN_FRAMES:
         count = "only one photo" if len(stills) == 1 else "only two photos"
-        raise RoomreelError(f"{source} has {count}. A scene needs at least 3 that overlap; a room needs about 30.")
+        raise NoOverlap(f"{source} has {count}. A scene needs at least 3 that overlap; a room needs about 30.")
     if len(stills) > MAX_FRAMES:
         raise RoomreelError(
             f"{source} has {len(stills)} photos, over the limit of {MAX_FRAMES}. Name one home's folder."
@@ -71,23 +71,13 @@ def natural_key(file: Path) -> list[list[str | int]]:
     return [[int(piece) if odd % 2 else piece for odd, piece in enumerate(part)] for part in pieces]
 
 
-def is_output(path: Path, root: Path) -> bool:
-    """Whether `path` is, or lies in, something that the project in `root` writes."""
-    project = Project(root)
-    written = (project.photos, project.scene, project.cache, project.splats.parent, project.shot("any").parent)
-    if path == root or not path.is_relative_to(root):
-        return False
-    top = root / re.sub(r"\.edited-\d+", "", path.relative_to(root).parts[0])
-    return top in written or top == project.film
-
-
 def _walk(source: Path) -> Iterator[Path]:
     """The visible files, without those that Roomreel itself made."""
     in_project = (source / MANIFEST).exists()
 
     def wanted(path: Path) -> bool:
         hidden = path.name.startswith((".", "@eaDir", "__MACOSX"))
-        return not (hidden or os.path.lexists(path / MANIFEST) or (in_project and is_output(path, source)))
+        return not (hidden or os.path.lexists(path / MANIFEST) or (in_project and Project(source).owns(path)))
 
     for folder, folders, names in os.walk(source):
         folders[:] = [name for name in folders if wanted(Path(folder, name))]

@@ -1,6 +1,6 @@
 """Decoding a video one frame at a time, and turning a frame into an upright sRGB picture."""
 
-from collections.abc import Iterator
+from collections.abc import Generator
 from pathlib import Path
 
 import av
@@ -16,6 +16,8 @@ UNREADABLE = (av.FFmpegError, IndexError)
 """What a damaged file raises, or one with no pictures."""
 
 _MIN_INTERVAL = 1 / 16
+_SEEK_MARGIN = 1.5
+"""Seconds. In a transport stream, a seek lands on the keyframe after its time."""
 _PQ, _HLG = 16, 18
 _SRGB_FROM_BT2020 = np.array([[1.6605, -0.5876, -0.0728], [-0.1246, 1.1329, -0.0083], [-0.0182, -0.1006, 1.1187]])
 _LUMA_BT2020 = np.array([0.2627, 0.6780, 0.0593], np.float32)
@@ -33,18 +35,33 @@ def duration(file: Path) -> float:
     return seconds
 
 
-def decode(file: Path) -> Iterator[tuple[float, av.VideoFrame]]:
-    """Frames with their time from the start, at most 16 a second: a walking camera moves little in less."""
+def rate(file: Path) -> float:
+    with av.open(str(file), metadata_errors="ignore") as container:
+        return float(container.streams.video[0].guessed_rate or 30)
+
+
+def decode(
+    file: Path, since: float = 0, interval: float = _MIN_INTERVAL
+) -> Generator[tuple[float, av.VideoFrame], None, None]:
+    """Frames with their time from the start, by default at most 16 a second: a walking camera moves little in less.
+
+    With `since`, most of those before that time are passed over.
+    """
     with av.open(str(file), metadata_errors="ignore") as container:
         stream = container.streams.video[0]
         stream.thread_type = "AUTO"
         # Each decoding thread holds several full frames.
         stream.thread_count = min(cv2.getNumberOfCPUs() + 1, 8)
         start, last = None, -np.inf
+        if since > _SEEK_MARGIN and stream.time_base and (first := next(container.decode(stream))).pts is not None:
+            start = first.time
+            container.seek(int((start + since - _SEEK_MARGIN) / stream.time_base), stream=stream)
+        elif since > _SEEK_MARGIN:
+            container.seek(0)
         for index, frame in enumerate(container.decode(stream)):
             time = frame.time if frame.pts is not None else index / float(stream.guessed_rate or 30)
             start = time if start is None else start
-            if abs(time - last) >= _MIN_INTERVAL:
+            if abs(time - last) >= interval:
                 last = time
                 yield time - start, frame
 

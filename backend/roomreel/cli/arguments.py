@@ -7,6 +7,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NoReturn
 
+from roomreel.cli.films import add_films, add_wishes, with_wishes
 from roomreel.cli.narration import add_narration
 from roomreel.cli.narrators import add_narrators
 
@@ -82,7 +83,7 @@ def parse(argv: Sequence[str] | None) -> tuple[str, dict[str, Any], bool]:
         for way in ("import", "export"):
             if extra := sorted(options.keys() & _OTHER_JOBS[job, way][2] - {"project"}):
                 parser.error(f"{_flag(extra[0])} goes only with --{way}")
-    return job, options, as_json
+    return job, with_wishes(options) if job in ("tour", "demo", "edit") else options, as_json
 
 
 def _flag(option: str) -> str:
@@ -106,12 +107,18 @@ def _parser() -> ArgumentParser:
             sub.add_argument(option, **_OPTIONS[option])
         return sub
 
-    tour = command("tour", "photos to PROJECT/tour.mp4", "source", "--preset", "--size", "--generator", "--device")
+    tour = command(
+        "tour", "photos or clips to PROJECT/tour.mp4", "source", "--preset", "--size", "--generator", "--device"
+    )
     tour.add_argument("--splats", metavar="FILE", help=f"skip training, and use {_SPLAT_FILE}")
     tour.add_argument("--transform", **_OPTIONS["--transform"])
     demo = command("demo", "make the film of the embedded, synthetic sample home", "--size", "--device")
     demo.add_argument("--preset", choices=_OPTIONS["--preset"]["choices"], help="time against quality (default: draft)")
     demo.add_argument("-o", "--output", dest="project", default="demo", **_OPTIONS["project"])
+    for sub in (tour, demo):
+        sub.add_argument("--no-narration", dest="narrate", action="store_false", help="write and speak no script")
+        sub.add_argument("--facts", metavar="FILE", help="your own facts for the narration, one a line")
+        add_wishes(sub)
     reconstruct = command("reconstruct", "place the photos in a level 3D scene", "source", "--preset")
     for sub in (tour, reconstruct):
         sub.add_argument("-o", "--output", dest="project", required=True, **_OPTIONS["project"])
@@ -166,9 +173,8 @@ def _parser() -> ArgumentParser:
     render.add_argument(
         "--passes", nargs="+", action="extend", choices=["alpha", "depth"], help="also write these, each in a folder"
     )
-    command("edit", "write tour.json from a path's shots", "project", "--name")
-    command("encode", "make tour.mp4 from tour.json, rendering what is missing", "project", "--device")
 
+    add_films(command, _OPTIONS["--size"])
     _add_inbetweens(command)
     add_narration(command)
 

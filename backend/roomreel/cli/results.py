@@ -5,9 +5,11 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
+from roomreel.capture.gather import AlbumSummary
 from roomreel.cli.narrators import describe_narrators
 from roomreel.doctor import Checkup
-from roomreel.edit.stage import FilmSummary
+from roomreel.edit.delivery.export import Delivery
+from roomreel.edit.delivery.film import FilmSummary
 from roomreel.edit.timeline import Timeline
 from roomreel.inbetween.bridges import Bridges
 from roomreel.inbetween.stage import InbetweenSummary
@@ -25,6 +27,11 @@ def describe(result: BaseModel, project: Path) -> str:
     match result:
         case FilmSummary():
             return f"Your film is {project / result.film} ({result.seconds:.0f} s)."
+        case Delivery():
+            files = [*(film.file for film in result.films), *result.captions, result.timeline, result.originals]
+            return "\n".join([f"Wrote to {result.folder}:", *(f"  {file}" for file in files if file)])
+        case AlbumSummary():
+            return f"Took in {result.photos} photo(s) and {result.clips} clip(s)."
         case SceneSummary():
             return f"Placed {result.placed} of {result.photos} photos. See {SceneFiles(project / 'scene').report}."
         case SplatSummary(holdout=held):
@@ -39,7 +46,8 @@ def describe(result: BaseModel, project: Path) -> str:
         case RenderSummary():
             return f"Rendered {result.rendered} frames and reused {result.reused} in {project / result.folder}."
         case Timeline():
-            return f"{project / 'tour.json'} has {len(result.shots)} shot(s) and {result.frames} frames."
+            length = f"{len(result.shots)} shot(s), {result.frames / result.fps:.1f} s"
+            return f"{project / 'tour.json'} has {length}. Change them in {project / 'storyboard.json'}."
         case Evaluation():
             return _table(result)
         case InbetweenSummary():

@@ -1,8 +1,12 @@
-"""The two ways in which a job stops without a bug."""
+"""The ways in which a job stops without a bug."""
 
 
 class RoomreelError(Exception):
     """A fault that the user can mend. The message names the file, the cause and the way out."""
+
+
+class NoOverlap(RoomreelError):
+    """No three pictures could be placed together. They can still make a film."""
 
 
 class Cancelled(Exception):

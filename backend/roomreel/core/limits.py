@@ -23,5 +23,7 @@ FilmSize = Annotated[FrameSize, AfterValidator(_even)]
 Fps = Annotated[float, Field(ge=0.01, le=1000)]
 Seconds = Annotated[float, Field(gt=0, le=1e6)]
 Seed = Annotated[int, Field(ge=0, lt=2**63)]
+Text = Annotated[str, Field(max_length=200)]
+"""A line that is shown on screen."""
 Name = Annotated[str, Field(pattern=r"^\w([\w .-]{0,78}\w)?$")]
 """Of a path or a shot. It becomes a file name, so it cannot lead out of the project."""

@@ -1,5 +1,6 @@
 """The project folder, and the record that lets finished stages be skipped."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -15,7 +16,10 @@ from roomreel.core.progress import Progress
 
 FORMAT = 1
 MANIFEST = "project.json"
-_OWN_NAMES = ("photos", "scene", "splats", "paths", "shots", "narration", "tour.json", "tour.mp4", "cache")
+_OWN_NAMES = (
+    *("photos", "album", "scene", "splats", "paths", "shots", "narration", "edit", "brand", "delivery", "cache"),
+    *("storyboard.json", "tour.json", "tour.mp4", "tour-originals", "added"),
+)
 
 
 class Versioned(BaseModel, allow_inf_nan=False):
@@ -78,6 +82,14 @@ class Project:
         return self.root / "photos"
 
     @property
+    def album(self) -> Path:
+        return self.root / "album"
+
+    @property
+    def edit(self) -> Path:
+        return self.root / "edit"
+
+    @property
     def scene(self) -> Path:
         return self.root / "scene"
 
@@ -112,8 +124,29 @@ class Project:
         return path.relative_to(self.root).as_posix()
 
     def owns(self, path: Path) -> bool:
-        """Whether writing to `path` could replace a file of the project's."""
-        return any(path.resolve().is_relative_to((self.root / name).resolve()) for name in (MANIFEST, *_OWN_NAMES))
+        """Whether `path` is, or lies in, something that the project writes or has set aside."""
+        path, root, names = path.resolve(), self.root.resolve(), (MANIFEST, *_OWN_NAMES)
+        if path != root and path.is_relative_to(root):
+            return re.sub(r"\.edited-\d+", "", path.relative_to(root).parts[0]) in names
+        return any(path.is_relative_to((root / name).resolve()) for name in names)
+
+    def folder(self, path: Path) -> Path:
+        """Make a folder of the project's, in which files will be replaced and deleted. A link could lead elsewhere."""
+        if not path.resolve().is_relative_to(self.root.resolve()):
+            raise RoomreelError(f"{path} leads out of the project, through a link. Remove the link.")
+        path.mkdir(parents=True, exist_ok=True)
+        return path
+
+    def record(self, stage: str, path: Path) -> None:
+        """Note that `stage` has just written `path`."""
+        outputs = {self.relative(path): content_hash(path)}
+        with self._changing_manifest() as manifest:
+            manifest.stages[stage] = _Finished(settings={}, inputs="", outputs=outputs, summary=None)
+
+    def is_as_made(self, stage: str, path: Path) -> bool:
+        """Whether `path` is what `stage` last wrote there."""
+        last = self._manifest().stages.get(stage)
+        return bool(last and path.exists() and last.outputs.get(self.relative(path)) == content_hash(path))
 
     def require(self, path: Path, command: str) -> Path:
         """Return `path`, or tell the user which command makes it."""

@@ -1,1 +1,1 @@
-"""The timeline, and its encoding to a film."""
+"""The edit: from whatever a project holds to a storyboard, a timeline, and the films that are delivered."""

@@ -1,137 +1,231 @@
-"""The stages from a camera path to `tour.json`, and from that to `tour.mp4`."""
+"""The stage from whatever a project holds to `storyboard.json` and `tour.json`, and what narration asks of it."""
 
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from functools import cache, partial
 from pathlib import Path
 
-import cv2
-import numpy as np
-from pydantic import BaseModel
+from pydantic import BaseModel, JsonValue
 
-from roomreel.core.arrays import Pixels
+from roomreel.capture.frames import write_frame
+from roomreel.core.arrays import Size
 from roomreel.core.errors import RoomreelError
-from roomreel.core.files import read_document, value_hash, write_document
-from roomreel.core.images import read_image
-from roomreel.core.progress import Progress
+from roomreel.core.files import atomic, value_hash
+from roomreel.core.limits import LONGEST_SIDE, MOST_FRAMES
+from roomreel.core.progress import SILENT
 from roomreel.core.project import Project
-from roomreel.edit.h264 import write_h264
-from roomreel.edit.timeline import Timeline
-from roomreel.inbetween.bridges import read_bridges
-from roomreel.paths.camera_path import CameraPath
-from roomreel.splats.device import Device
-from roomreel.splats.exchange import current_splats
-from roomreel.splats.frames import IN_FLIGHT, open_studio
+from roomreel.edit.material import Material
+from roomreel.edit.privacy.veils import Veils
+from roomreel.edit.sound import recording_seconds
+from roomreel.edit.story import order
+from roomreel.edit.story.assembly import Assembler
+from roomreel.edit.story.board import Line, Storyboard, storyboard_file, unique
+from roomreel.edit.story.merge import changed, merge
+from roomreel.edit.story.proposal import Proposal, Proposer
+from roomreel.edit.story.report import write_report
+from roomreel.edit.timeline import FrameNumber, Timeline
+from roomreel.narration.home import Span
+
+_FADE_SECONDS = 0.5
 
 
-class FilmSummary(BaseModel):
-    film: str
-    frames: int
-    seconds: float
+class Placement(BaseModel, extra="forbid"):
+    """A shot's frames, and the film's frame at which the first shows."""
+
+    id: str
+    start: FrameNumber
+    end: FrameNumber
+    at: FrameNumber
 
 
-def build_timeline(project: Project, name: str, path: CameraPath, progress: Progress) -> Timeline:
-    """Write `tour.json` for the path `name`, and return it as it stands, with any edits of the user's."""
-    fresh = _fresh_timeline(project, name, path)
+class _Built(BaseModel):
+    pass
 
-    def work(_: str) -> Timeline:
-        write_document(project.timeline, fresh)
-        return fresh
 
-    # Not the path's file: trims outlive a change that moves no cut.
-    settings = fresh.model_dump(mode="json", exclude_none=True)
+def build_timeline(material: Material, *, uncut: bool = False) -> Timeline:
+    """Bring the storyboard and `tour.json` up to date, and return the second as it stands, with the user's edits.
+
+    With `uncut`, it is the storyboard's own edit again. One that was made by hand is set aside.
+    """
+    project, (fresh, notes) = material.project, _assemble(material)
+
+    def work(_: str) -> _Built:
+        _write(project, fresh)
+        write_report(material, fresh, notes)
+        return _Built()
+
+    if project.is_as_made("recut", project.timeline):
+        # Its maker still has it, so there is nothing to keep if it is replaced.
+        if uncut or project.last_settings("edit") != _settings(fresh):
+            project.timeline.unlink()
+    elif uncut and not project.is_as_made("edit", project.timeline):
+        project.forget("edit")
+    # Not the files that it came from: the user's trims outlive a change that moves no cut.
     project.run_stage(
-        "edit", work, Timeline, settings=settings, inputs=[], outputs=[project.timeline], progress=progress
+        "edit",
+        work,
+        _Built,
+        settings=_settings(fresh),
+        inputs=[],
+        outputs=[project.timeline],
+        progress=material.progress,
     )
-    return read_document(project.timeline, Timeline)
+    return Timeline.from_project(project)
 
 
-def encode_film(project: Project, device: Device, progress: Progress) -> FilmSummary:
-    """Play `tour.json` into `tour.mp4`. Frames that are missing or out of date are rendered on the way."""
-    path_named = cache(partial(CameraPath.from_project, project))
-    timeline = _current_timeline(project, path_named, progress)
-    used: dict[str, set[int]] = {}
-    between = _inbetween_files(project, timeline)
-    for shot in (shot for shot in timeline.shots if shot.kind == "reconstructed"):
-        if shot.end > (length := len(path_named(shot.path))):
-            raise RoomreelError(
-                f"{project.timeline} plays past the {length} frames of '{shot.path}'. Lower that 'end'."
-            )
-        used.setdefault(shot.path, set()).update(range(shot.start, shot.end))
-
-    def start(name: str, frame: int) -> Callable[[], Pixels]:
-        file = between.get((name, frame))
-        return partial(read_image, file, timeline.size) if file else reels[name].picture(frame)
-
-    def work(_: str) -> FilmSummary:
-        task = "Rendering the film" if any(reel.missing for reel in reels.values()) else "Encoding the film"
-        pictures = _pictures(progress.track(task, timeline.layers(), timeline.frames), start)
-        write_h264(project.film, pictures, timeline.size, timeline.fps)
-        return FilmSummary(
-            film=project.relative(project.film), frames=timeline.frames, seconds=timeline.frames / timeline.fps
-        )
-
-    with open_studio(current_splats(project), device, progress) as studio:
-        reels = {
-            name: studio.reel(project.shot(name), path_named(name).cameras(timeline.size), frames)
-            for name, frames in used.items()
-        }
-        versions = [reels[name].colour.version(frame) for name in used for frame in sorted(used[name])]
-        summary = project.run_stage(
-            "encode",
-            work,
-            FilmSummary,
-            settings={"frames": value_hash(versions)},
-            inputs=[project.timeline, *between.values()],
-            outputs=[project.film],
-            progress=progress,
-        )
-        for reel in reels.values():
-            reel.complete(progress)  # Frames that were deleted since a film that is still up to date.
-    return summary
+def _settings(timeline: Timeline) -> dict[str, JsonValue]:
+    return {"timeline": value_hash(timeline.model_dump(mode="json"))}
 
 
-def _fresh_timeline(project: Project, name: str, path: CameraPath) -> Timeline:
-    return Timeline.from_path(name, path, read_bridges(project, name, path))
-
-
-def _inbetween_files(project: Project, timeline: Timeline) -> dict[tuple[str, int], Path]:
-    shots = (shot for shot in timeline.shots if shot.kind == "inbetween")
-    files = {(s.path, n): project.shot(s.path) / f"{n:05d}.png" for s in shots for n in range(s.start, s.end)}
-    if missing := next((file for file in files.values() if not file.exists()), None):
+def _assemble(material: Material) -> tuple[Timeline, list[str]]:
+    project = material.project
+    board = Storyboard.from_project(project)
+    path = board.path if board.path and project.path(board.path).exists() and project.splats.exists() else None
+    fps, size = _format(material, board, path)
+    proposal = _propose(material, board, path, fps)
+    assembler = Assembler(material, board, proposal, fps)
+    if not (shots := assembler.shots(board.shots)):
         raise RoomreelError(
-            f"{project.timeline} plays {missing}, which does not exist. Delete that folder and run 'roomreel bridge'."
+            f"{storyboard_file(project)} has no shot that may be shown. Add one, leave out less, or delete that file."
+            if material.album.pictures or path
+            else f"{project.root} has no photos, clips or path to show. Run 'roomreel tour PHOTOS -o PROJECT'."
         )
+    if (frames := sum(len(shot) - shot.dissolve for shot in shots)) > MOST_FRAMES:
+        raise RoomreelError(f"{storyboard_file(project)} is over the limit of {MOST_FRAMES} frames. Shorten it.")
+    if (over := recording_seconds(project, board) - frames / fps) > 0 and (photo := _closing_photo(material)):
+        closing = Line(id="closing", photo=photo, move="pull", seconds=max(over + 1, 3))
+        shots = assembler.shots([*board.shots, closing])
+        shots[-1].why = "Your recording is longer than the other shots"
+    fade = 0 if shots[-1].path else min(round(_FADE_SECONDS * fps), len(shots[-1]) // 3)
+    return Timeline(fps=fps, size=size, fade=fade, shots=shots), proposal.notes
+
+
+def _write(project: Project, timeline: Timeline) -> None:
+    head = timeline.model_dump_json(exclude={"shots"})[:-1]
+    shots = ",\n".join(shot.model_dump_json(exclude_defaults=True) for shot in timeline.shots)
+    with atomic(project.timeline) as draft:
+        draft.write_text(f'{head},"shots":[\n{shots}\n]}}\n', encoding="utf-8")
+
+
+def recut(material: Material, placements: list[Placement]) -> Timeline:
+    """Write `tour.json` as someone has trimmed, moved and dropped the storyboard's shots."""
+    project, current = material.project, build_timeline(material, uncut=True)
+    known = {shot.id: shot for shot in current.shots}
+    shots, taken, end, free = [], set[str](), 0, 0
+    for place in sorted(placements, key=lambda place: place.at):
+        if place.id not in known or place.end <= place.start or place.at < 0:
+            raise RoomreelError(
+                f"The shot '{place.id}' is not in {project.timeline}, is empty, or starts before frame 0."
+            )
+        overlap = max(end - place.at, 0)
+        if overlap > min(free, place.end - place.start):
+            raise RoomreelError(f"The shot '{place.id}' lies within another, or on two at once. Move it, or trim them.")
+        own: dict[str, int | str] = {
+            "start": place.start,
+            "end": place.end,
+            "dissolve": overlap,
+            "gap": max(place.at - end, 0),
+        }
+        if (name := unique(place.id, taken)) != place.id:
+            own |= {"id": name, "title": ""}
+        shots.append(known[place.id].model_copy(update=own))
+        end, free = place.at + len(shots[-1]), len(shots[-1]) - overlap
+    if end > MOST_FRAMES:
+        raise RoomreelError(f"That edit is over the limit of {MOST_FRAMES} frames. Shorten it.")
+    _write(project, cut := Timeline(fps=current.fps, size=current.size, fade=current.fade, shots=shots))
+    project.record("recut", project.timeline)
+    return cut
+
+
+def screen_time(project: Project) -> list[Span]:
+    """The rooms of `tour.json` as it stands. A room's shots that follow each other make one span."""
+    timeline, spans = Timeline.from_project(project), list[Span]()
+    for shot, first, last in timeline.cuts():
+        start = spans.pop().start if spans and spans[-1].room == shot.room else round(first / timeline.fps, 3)
+        spans.append(Span(room=shot.room, start=start, end=round(last / timeline.fps, 3)))
+    return [span for span in spans if span.room]
+
+
+def shown_photos(project: Project) -> dict[str, Path]:
+    """The pictures that may be looked at, by name: none that is left out, and each with its blurs."""
+    material = Material(project, SILENT)
+    veils, files = Veils(material), material.album.files(project)
+    for name in list(files):
+        if name in material.left_out:
+            del files[name]
+        elif veils.touches(name):
+            files[name] = material.cached("blurred", veils.version(name), ".jpg")
+            if not files[name].exists():
+                write_frame(files[name], veils.pixels(name, LONGEST_SIDE))
     return files
 
 
-def _current_timeline(project: Project, path_named: Callable[[str], CameraPath], progress: Progress) -> Timeline:
-    """`tour.json`, rebuilt first if the path that it was built from has other shots now, or another rate or size."""
-    timeline = read_document(project.timeline, Timeline)
-    if built := project.last_settings("edit"):
-        made = Timeline.model_validate(built)
-        name = made.shots[0].path
-        if any(shot.path == name for shot in timeline.shots) and made != _fresh_timeline(
-            project, name, path_named(name)
-        ):
-            timeline = build_timeline(project, name, path_named(name), progress)
-    if timeline.size[0] % 2 or timeline.size[1] % 2:
-        raise RoomreelError(f"{project.timeline} has an odd width or height, which H.264 cannot hold. Make both even.")
-    return timeline
+def clips_rate(material: Material) -> float:
+    """That of most of the footage, or a whole fraction of it, so that no frame is doubled or skipped unevenly."""
+    own = max(material.album.clips, key=lambda clip: clip.seconds).fps if material.album.clips else 30
+    own /= max(round(own / 27), 1)
+    usual = min((23.976, 24.0, 25.0, 29.97, 30.0), key=lambda rate: abs(rate - own))
+    return usual if abs(usual - own) < 1 else 30.0
 
 
-def _pictures(
-    film: Iterable[list[tuple[str, int, float]]], start: Callable[[str, int], Callable[[], Pixels]]
-) -> Iterator[Pixels]:
-    """The film's frames from their layers. A few are started ahead, so that their files are read meanwhile."""
-    ahead: deque[list[tuple[Callable[[], Pixels], float]]] = deque()
-    for layers in film:
-        ahead.append([(start(name, frame), weight) for name, frame, weight in layers])
-        if len(ahead) > IN_FLIGHT:
-            yield _mixed(ahead.popleft())
-    yield from map(_mixed, ahead)
+def _format(material: Material, board: Storyboard, path: str | None) -> tuple[float, Size]:
+    return (
+        (material.path(path).fps, material.path(path).size) if path else (board.fps or clips_rate(material), board.size)
+    )
 
 
-def _mixed(layers: list[tuple[Callable[[], Pixels], float]]) -> Pixels:
-    first, *second = (picture() for picture, _ in layers)
-    return np.asarray(cv2.addWeighted(first, layers[0][1], second[0], layers[1][1], 0)) if second else first
+def _closing_photo(material: Material) -> str | None:
+    rooms = [room for room in material.home.rooms if not material.left_out.intersection(room.photos[:1])]
+    return order.opening(material.home, rooms).photos[0] if rooms else None
+
+
+def _propose(material: Material, board: Storyboard, path: str | None, fps: float) -> Proposal:
+    """Propose anew, and merge that into `board`, if the material or the length has changed. Its lines do not count."""
+    project, progress = material.project, material.progress
+    if not board.shots:
+        project.forget("storyboard")
+    base = project.last_summary("storyboard", Proposal) or Proposal()
+
+    def playable(line: Line) -> bool:
+        if line.path:
+            return line.path == path and line.start * fps < len(material.path(path))
+        return bool(
+            material.album.clip(line.clip)
+            if line.clip
+            else all(map(material.album.find, line.between or [line.source]))
+        )
+
+    def work(_: str) -> Proposal:
+        proposer, theirs, asked = Proposer(material, board, path, fps), changed(base.lines, board.shots), board.seconds
+        for _attempt in range(2):
+            proposal = proposer.propose(asked, [line for line in theirs if playable(line)])
+            lines = merge(base.lines, board.shots, proposal.lines, playable)
+            if not (board.seconds and asked):
+                break
+            # Dissolves between clips or along a path take time off, which shows only now.
+            shots = Assembler(material, board, proposal, fps).shots(lines)
+            short = board.seconds - sum(len(shot) - shot.dissolve for shot in shots) / fps
+            asked += short
+        if board.seconds and abs(short) > 1:
+            cause = (
+                "there is no more to show without lingering" if short > 0 else "the shots that must stay take that long"
+            )
+            proposal.notes = [
+                *proposal.notes,
+                f"The film lasts {board.seconds - short:.0f} s, not {board.seconds:g}: {cause}.",
+            ]
+        for note in proposal.notes:
+            progress.note(note)
+        board.shots = lines
+        board.write(project)
+        return proposal
+
+    pictures = [(picture.name, material.version(picture.name)) for picture in material.album.pictures]
+    clips = [clip.model_dump() for clip in material.album.clips]
+    walk = [material.hash(file) for file in (project.path(path), project.splats)] if path else None
+    settings: dict[str, JsonValue] = {
+        **board.model_dump(mode="json", include={"seconds", "inbetweens", "parallax", "staged"}),
+        "material": value_hash(
+            [pictures, clips, material.home.model_dump(), sorted(material.left_out), path, walk, fps]
+        ),
+    }
+    return project.run_stage(
+        "storyboard", work, Proposal, settings=settings, inputs=[], outputs=[], progress=material.quiet
+    )

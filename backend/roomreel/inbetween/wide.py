@@ -28,13 +28,13 @@ def match_widely(first: Pixels, second: Pixels) -> Floats:
     """(N, 2, 2): each match's pixel in the two pictures. Some are false."""
     pictures = first, second
     plain = [find_features(picture, _COUNT) for picture in pictures]
-    found = [_matched(*plain)]
+    found = [matched(*plain)]
     if len(found[0]) < _PLENTY:
-        found.append(_matched(*(find_features(picture, _COUNT // 2, upright=False) for picture in pictures)))
+        found.append(matched(*(find_features(picture, _COUNT // 2, upright=False) for picture in pictures)))
         for slant in _SLANTS:
             for side in (0, 1):
                 slanted, back = _slanted(pictures[side], np.array(slant, float))
-                pairs = _matched(find_features(slanted, _COUNT * 2 // 3), plain[1 - side])
+                pairs = matched(find_features(slanted, _COUNT * 2 // 3), plain[1 - side])
                 pairs[:, 0] = pairs[:, 0] @ back[:, :2].T + back[:, 2]
                 found.append(pairs[:, :: 1 - 2 * side])
     return distinct(np.concatenate(found))
@@ -56,7 +56,7 @@ def distinct(matches: Floats) -> Floats:
     return np.delete(matches, repeats[:, 1], axis=0)
 
 
-def _matched(first: Features, second: Features) -> Floats:
+def matched(first: Features, second: Features) -> Floats:
     rows = match_features(first, second)
     return np.stack([first.xy[rows[:, 0]], second.xy[rows[:, 1]]], axis=1)
 

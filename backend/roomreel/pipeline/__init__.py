@@ -8,10 +8,11 @@ from collections.abc import Callable
 
 from pydantic import BaseModel
 
-from roomreel.pipeline.films import edit, encode
+from roomreel.pipeline.films import edit, encode, export, media, read_settings, recut, write_settings
 from roomreel.pipeline.frames import RenderSummary, preview, preview_planes, render
 from roomreel.pipeline.inbetweens import InbetweenEvaluation, bridge, eval_inbetween, inbetween, train_inbetween
 from roomreel.pipeline.machine import doctor
+from roomreel.pipeline.masters import master
 from roomreel.pipeline.narration import narrate, speak
 from roomreel.pipeline.narrators import eval_narration, train_narrator
 from roomreel.pipeline.paths import (
@@ -24,9 +25,9 @@ from roomreel.pipeline.paths import (
     train_path,
     write_path,
 )
-from roomreel.pipeline.scenes import read_scene, reconstruct
+from roomreel.pipeline.scenes import gather, read_scene, reconstruct
 from roomreel.pipeline.splats import convert, export_splats, import_splats, splat
-from roomreel.pipeline.tours import SAMPLE_PHOTOS, TourSummary, demo, tour
+from roomreel.pipeline.tours import SAMPLE_PHOTOS, TourSummary, demo, prepare, tour
 
 __all__ = [
     "JOBS",
@@ -43,19 +44,26 @@ __all__ = [
     "eval_inbetween",
     "eval_narration",
     "eval_path",
+    "export",
     "export_path",
     "export_splats",
+    "gather",
     "import_path",
     "import_splats",
     "inbetween",
     "keyframes",
+    "master",
+    "media",
     "narrate",
     "path",
+    "prepare",
     "preview",
     "preview_planes",
     "read_path",
     "read_scene",
+    "read_settings",
     "reconstruct",
+    "recut",
     "render",
     "speak",
     "splat",
@@ -64,7 +72,8 @@ __all__ = [
     "train_narrator",
     "train_path",
     "write_path",
-]  # fmt: skip
+    "write_settings",
+]
 
 JOBS: dict[str, Callable[..., BaseModel]] = {
     job.__name__: job
@@ -74,6 +83,7 @@ JOBS: dict[str, Callable[..., BaseModel]] = {
         *(keyframes, import_path, export_path, train_path, eval_path),
         *(inbetween, bridge, train_inbetween, eval_inbetween),
         *(narrate, speak, train_narrator, eval_narration),
+        *(gather, prepare, export, recut, media, master, read_settings, write_settings),
         doctor,
     )
 }

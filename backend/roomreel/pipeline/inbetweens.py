@@ -14,7 +14,7 @@ from roomreel.core.jobs import checked
 from roomreel.core.limits import Fps, FrameSize, Location, Name, Seconds, Seed
 from roomreel.core.progress import SILENT, Progress
 from roomreel.core.project import Project
-from roomreel.edit.h264 import write_h264
+from roomreel.edit.delivery.video import write_h264
 from roomreel.inbetween.bridges import Bridges, bridge_cuts
 from roomreel.inbetween.downstream import Downstream, list_photos, run_trials
 from roomreel.inbetween.evaluation import Fidelity, list_moves, score_moves

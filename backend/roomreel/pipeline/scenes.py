@@ -1,7 +1,9 @@
-"""The job that makes a scene, and reading one."""
+"""The jobs that take in photos and clips, with or without making a scene, and reading a scene."""
 
 from pathlib import Path
 
+from roomreel.capture import gather as gather_stage
+from roomreel.capture.gather import AlbumSummary
 from roomreel.core.jobs import checked
 from roomreel.core.limits import Location
 from roomreel.core.progress import SILENT, Progress
@@ -34,6 +36,14 @@ def reconstruct(
         masks=masks,
         progress=progress,
     )
+
+
+@checked
+def gather(
+    source: Location, project: Location, *, preset: PresetName = "standard", progress: Progress = SILENT
+) -> AlbumSummary:
+    """Take in any photos and clips, even one, without placing them. Creates the project."""
+    return gather_stage.gather(Path(source), Path(project), PRESETS[preset].photo_size, progress)
 
 
 @checked

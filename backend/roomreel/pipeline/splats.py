@@ -3,24 +3,30 @@
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Annotated
 
 from pydantic import Field
 
 from roomreel.core.errors import RoomreelError
+from roomreel.core.files import content_hash
 from roomreel.core.jobs import checked
 from roomreel.core.limits import Location, Seconds, Side
 from roomreel.core.progress import SILENT, Progress
 from roomreel.core.project import Project
-from roomreel.paths.clearance import clearance_in
-from roomreel.paths.planner import Planner, Request
+from roomreel.edit.material import Material
+from roomreel.edit.privacy.solids import flatten
+from roomreel.edit.privacy.veils import Veils
+from roomreel.paths.planner import Request
+from roomreel.paths.stage import _planner
 from roomreel.presets import PRESETS, PresetName
-from roomreel.scene.model import Scene
+from roomreel.scene.model import SceneFiles
 from roomreel.scene.space import FreeSpace
 from roomreel.splats import exchange
 from roomreel.splats.device import Device
 from roomreel.splats.exchange import IMPORT_STAGE, ImportSummary, SplatFileSummary, current_splats
 from roomreel.splats.floaters import Route
+from roomreel.splats.formats.ply import read_ply, write_ply
 from roomreel.splats.formats.spz import SpzVersion
 from roomreel.splats.stage import SplatSummary, train_splats
 
@@ -56,8 +62,8 @@ def _route(project: Project, progress: Progress) -> Route | None:
     """The default tour's. A path of the user's own may go through a wall."""
     try:
         space = FreeSpace.from_project(project)
-        planner = Planner(Scene.from_project(project), clearance_in(space))
-        path, _ = planner.plan(Request(), replace(SILENT, is_cancelled=progress.is_cancelled))
+        version = tuple(map(content_hash, (project.sparse, SceneFiles(project.scene).space)))
+        path, _ = _planner(project, version).plan(Request(), replace(SILENT, is_cancelled=progress.is_cancelled))
     except RoomreelError:  # Splats are worth having without a tour, and `path` will say what is wrong.
         return None
     positions = path.world_from_camera[:, :3, 3]
@@ -93,10 +99,18 @@ def export_splats(
     """Write the splats as a `.ply`, `.splat` or `.spz`. `y_down` turns them so that web viewers show them upright.
 
     An SPZ says which way is up, so a levelled scene's splats are always turned for one.
+    Those that `privacy.json` blurs lose their pattern.
     """
     splats = current_splats(opened := Project.open(Path(project)))
     y_down = y_down or (Path(output).suffix.lower() == ".spz" and opened.sparse.exists())
-    return exchange.convert(splats, Path(output), spz_version, progress, y_down=y_down)
+    if not (solids := Veils(Material(opened, progress)).solids):
+        return exchange.convert(splats, Path(output), spz_version, progress, y_down=y_down)
+    gaussians = read_ply(splats)
+    for solid in solids:
+        flatten(gaussians, solid)
+    with TemporaryDirectory(dir=opened.folder(opened.cache)) as folder:
+        write_ply(veiled := Path(folder, splats.name), gaussians)
+        return exchange.convert(veiled, Path(output), spz_version, progress, y_down=y_down)
 
 
 @checked

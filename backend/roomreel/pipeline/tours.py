@@ -2,22 +2,32 @@
 
 from pathlib import Path
 
-from roomreel.core.errors import RoomreelError
+from pydantic import BaseModel
+
+from roomreel.core.errors import NoOverlap, RoomreelError
 from roomreel.core.jobs import checked
-from roomreel.core.limits import FilmSize, Location
+from roomreel.core.limits import FilmSize, Fps, Location
 from roomreel.core.progress import SILENT, Progress
-from roomreel.core.project import Project
-from roomreel.edit.stage import FilmSummary
+from roomreel.core.project import MANIFEST, Project
+from roomreel.edit.delivery.film import FilmSummary
+from roomreel.edit.material import Material
+from roomreel.edit.settings import Wishes, choose_path
+from roomreel.edit.stage import clips_rate
+from roomreel.edit.story.board import Storyboard
+from roomreel.edit.story.walks import LEAST_PHOTOS
 from roomreel.inbetween.bridges import Bridges
 from roomreel.inbetween.gap import Generator
 from roomreel.inbetween.generators import Recipe
+from roomreel.narration.stage import NarrationSummary
 from roomreel.paths.stage import PathSummary
+from roomreel.pipeline import narration
 from roomreel.pipeline.films import edit, encode
 from roomreel.pipeline.inbetweens import bridge
 from roomreel.pipeline.paths import path
-from roomreel.pipeline.scenes import reconstruct
+from roomreel.pipeline.scenes import gather, reconstruct
 from roomreel.pipeline.splats import import_splats, splat
 from roomreel.presets import PRESETS, PresetName
+from roomreel.scene.advice import HOW_TO_SHOOT
 from roomreel.scene.stage import Masks, SceneSummary
 from roomreel.splats.device import Device
 from roomreel.splats.exchange import ImportSummary, current_splats, imported
@@ -27,11 +37,80 @@ from roomreel.splats.stage import SplatSummary
 SAMPLE_PHOTOS = Path(__file__).parents[1] / "sample" / "photos"
 
 
-class TourSummary(FilmSummary):
-    scene: SceneSummary
-    splats: SplatSummary | ImportSummary
-    path: PathSummary
-    inbetweens: Bridges
+class Preparation(BaseModel):
+    """Each part is None if the input did not allow it."""
+
+    scene: SceneSummary | None = None
+    splats: SplatSummary | ImportSummary | None = None
+    path: PathSummary | None = None
+    inbetweens: Bridges | None = None
+    advice: str = ""
+    """Why there is no path, and what to shoot to get one."""
+
+
+class TourSummary(Preparation, FilmSummary):
+    narration: NarrationSummary | None = None
+
+
+@checked
+def prepare(
+    source: Location,
+    project: Location,
+    *,
+    preset: PresetName = "standard",
+    size: FilmSize | None = None,
+    fps: Fps | None = None,
+    known_distance: str | None = None,
+    masks: Masks = "auto",
+    generator: Generator = "guide",
+    splats: Location | None = None,
+    transform: Path | None = None,
+    device: Device = "auto",
+    progress: Progress = SILENT,
+) -> Preparation:
+    """Every stage before the edit, as far as the input allows.
+
+    `splats` is a file to use in place of training, with `transform` as for `import_splats`. Later tours keep it.
+    `generator` makes the in-betweens across cuts.
+    """
+    Recipe(generator, device=device).check()
+    if splats:
+        read_splats(Path(splats))  # A fault in it should not have to wait for the reconstruction.
+    elif transform:
+        raise RoomreelError(f"{transform} says where imported splats lie. Name those too, with --splats FILE.")
+
+    def without_a_path(made: Preparation, cause: str) -> Preparation:
+        progress.note(f"The film shows your photos and clips as they are. {cause}")
+        return made.model_copy(update={"advice": cause})
+
+    try:
+        scene = reconstruct(
+            source, project, preset=preset, known_distance=known_distance, masks=masks, progress=progress
+        )
+    except NoOverlap as cause:
+        if splats:
+            raise
+        gather(source, project, preset=preset, progress=progress)
+        return without_a_path(Preparation(), str(cause))
+    made = Preparation(scene=scene)
+    with (opened := Project.open(Path(project))).exclusive():
+        if splats:
+            made.splats = import_splats(project, splats, transform=transform, progress=progress)
+        elif earlier := imported(opened):
+            current_splats(opened)
+            progress.note(f"Keeping the splats imported from {earlier.source}. 'roomreel splat' trains new ones")
+            made.splats = earlier
+        elif (most := scene.parts[0].photos) < LEAST_PHOTOS:
+            return without_a_path(made, f"Only {most} could be placed together, too few for splats. {HOW_TO_SHOOT}")
+        else:
+            made.splats = splat(project, preset=preset, device=device, progress=progress)
+        rate = fps or clips_rate(Material(opened, progress))
+        try:
+            made.path = path(project, size=size or PRESETS[preset].film_size, fps=rate, progress=progress)
+        except RoomreelError as cause:
+            return without_a_path(made, str(cause))
+        made.inbetweens = bridge(project, generator=generator, device=device, progress=progress)
+    return made
 
 
 @checked
@@ -46,35 +125,30 @@ def tour(
     generator: Generator = "guide",
     splats: Location | None = None,
     transform: Path | None = None,
+    wishes: Wishes | None = None,
+    narrate: bool = True,
+    facts: Path | None = None,
     device: Device = "auto",
     progress: Progress = SILENT,
 ) -> TourSummary:
-    """Every stage, from photos to `tour.mp4`.
-
-    `splats` is a file to use in place of training, with `transform` as for `import_splats`. Later tours keep it.
-    `generator` makes the in-betweens across cuts.
-    """
-    Recipe(generator, device=device).check()
-    if splats:
-        read_splats(Path(splats))  # A fault in it should not have to wait for the reconstruction.
-    elif transform:
-        raise RoomreelError(f"{transform} says where imported splats lie. Name those too, with --splats FILE.")
-    scene = reconstruct(source, project, preset=preset, known_distance=known_distance, masks=masks, progress=progress)
+    """From any photos or clips to `tour.mp4`: `prepare`, `edit`, `narrate` and `encode`, with their arguments."""
+    (wishes := wishes or Wishes()).check()
+    if facts and not facts.is_file():
+        raise RoomreelError(f"{facts} is not a file. Name a text file with one fact a line.")
+    saved = Storyboard.from_project(Project.open(Path(project))) if Path(project, MANIFEST).exists() else Storyboard()
+    # A size of the user's own holds from one tour to the next, and a preset's does not.
+    kept = saved.size if saved.size not in (one.film_size for one in PRESETS.values()) else PRESETS[preset].film_size
+    size = size or (wishes.size if "size" in wishes.model_fields_set else kept)
+    made = prepare(
+        source, project, preset=preset, size=size, fps=wishes.fps or saved.fps, known_distance=known_distance,
+        masks=masks, generator=generator, splats=splats, transform=transform, device=device, progress=progress,
+    )  # fmt: skip
     with (opened := Project.open(Path(project))).exclusive():
-        made: SplatSummary | ImportSummary
-        if splats:
-            made = import_splats(project, splats, transform=transform, progress=progress)
-        elif earlier := imported(opened):
-            current_splats(opened)
-            progress.note(f"Keeping the splats imported from {earlier.source}. 'roomreel splat' trains new ones")
-            made = earlier
-        else:
-            made = splat(project, preset=preset, device=device, progress=progress)
-        planned = path(project, size=size or PRESETS[preset].film_size, progress=progress)
-        bridges = bridge(project, generator=generator, device=device, progress=progress)
-        edit(project, progress=progress)
+        choose_path(opened, "tour" if made.path else None)
+        edit(project, wishes=wishes.model_copy(update={"size": size}), progress=progress)
+        spoken = narration.narrate(project, facts=facts, device=device, progress=progress) if narrate else None
         film = encode(project, device=device, progress=progress)
-    return TourSummary(**film.model_dump(), scene=scene, splats=made, path=planned, inbetweens=bridges)
+    return TourSummary(**dict(film), **dict(made), narration=spoken)
 
 
 @checked
@@ -83,8 +157,14 @@ def demo(
     *,
     preset: PresetName = "draft",
     size: FilmSize | None = None,
+    wishes: Wishes | None = None,
+    narrate: bool = True,
+    facts: Path | None = None,
     device: Device = "auto",
     progress: Progress = SILENT,
 ) -> TourSummary:
     """`tour` on the embedded sample, a synthetic home."""
-    return tour(SAMPLE_PHOTOS, project, preset=preset, size=size, device=device, progress=progress)
+    return tour(
+        SAMPLE_PHOTOS, project, preset=preset, size=size, wishes=wishes, narrate=narrate, facts=facts, device=device,
+        progress=progress,
+    )  # fmt: skip

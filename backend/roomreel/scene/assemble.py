@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pycolmap
 
+from roomreel.capture.album import WARP_GRID
 from roomreel.capture.frames import Frame
 from roomreel.capture.masks import mask_file, usable_at
 from roomreel.capture.workers import map_threads
@@ -33,6 +34,8 @@ class Assembly:
     """Each view's frame in the capture."""
     keypoints: list[Floats]
     """Where each view saw the points in its `seen`."""
+    warps: dict[str, Floats]
+    """By name: `WARP_GRID` of the picture as it was taken, in shares of the undistorted one."""
 
 
 def assemble(
@@ -43,6 +46,7 @@ def assemble(
     usable = [usable_at(mask_file(source.masks, frame.name), xy) for frame, xy in zip(frames, solution.xy, strict=True)]
     tracks = solution.tracks.keeping(solution.tracks.lookup(usable))
     lenses: dict[int, Undistortion] = {}
+    warps: dict[str, Floats] = {}
 
     def write(index: int) -> tuple[View, Floats, Pixels]:
         name, camera, skew = frames[index].name, poses.cameras[index], poses.skews[index]
@@ -54,6 +58,7 @@ def assemble(
         if (found := mask_file(source.masks, name)).exists():
             mask = mask_file(target.masks, name)
             write_image(mask, (lens.picture(read_image(found), skew) > 250) * np.uint8(255))
+        warps[name] = lens.points(WARP_GRID * frames[index].size, skew) / lens.size
         rows = np.flatnonzero(tracks.frame == index)
         xy = lens.points(solution.xy[index][tracks.feature[rows]], skew)
         x, y = np.clip(xy, 0, np.subtract(lens.size, 1)).astype(int).T
@@ -72,7 +77,7 @@ def assemble(
     scene = Scene(
         [view for view, _, _ in written], tracks.points, np.rint(totals / tracks.lengths()[:, None]).astype(np.uint8)
     )
-    return Assembly(scene, placed, [xy for _, xy, _ in written])
+    return Assembly(scene, placed, [xy for _, xy, _ in written], warps)
 
 
 def write_model(folder: Path, scene: Scene, keypoints: list[Floats]) -> None:

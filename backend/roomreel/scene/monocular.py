@@ -4,6 +4,7 @@ from roomreel.core.arrays import Floats, Pixels
 from roomreel.core.images import resize
 from roomreel.core.models import load_model, run_model
 
+SETTING = "ROOMREEL_DEPTH_MODEL"
 _MODEL = "depth-anything/Depth-Anything-V2-Metric-Indoor-Small-hf"
 
 
@@ -12,7 +13,7 @@ class DepthModel:
 
     def __init__(self) -> None:
         self._model = load_model(
-            "ROOMREEL_DEPTH_MODEL", _MODEL, lambda hub, name: hub.AutoModelForDepthEstimation.from_pretrained(name)
+            SETTING, _MODEL, lambda hub, name: hub.AutoModelForDepthEstimation.from_pretrained(name)
         )
 
     def predict(self, pixels: Pixels) -> Floats:

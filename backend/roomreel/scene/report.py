@@ -48,17 +48,17 @@ def write_report(file: Path, picture: str, summary: SceneSummary) -> None:
     if summary.masked:
         lines += [f"People or vehicles are masked in {summary.masked} photos.", ""]
     if summary.left_out:
-        lines += ["## Left out", "", *(_plain(f"{photo.name} {photo.reason}.", "-") for photo in summary.left_out), ""]
+        lines += ["## Left out", "", *(plain(f"{photo.name} {photo.reason}.", "-") for photo in summary.left_out), ""]
     if summary.advice:
         lines += [
             "## Where to shoot more",
             "",
-            *(_plain(text, f"{n}.") for n, text in enumerate(summary.advice, 1)),
+            *(plain(text, f"{n}.") for n, text in enumerate(summary.advice, 1)),
             "",
         ]
     file.write_text("\n".join(lines), encoding="utf-8")
 
 
-def _plain(text: str, bullet: str) -> str:
+def plain(text: str, bullet: str) -> str:
     """A list item in which a file's name cannot turn into markup."""
     return bullet + " " + re.sub(r"([\\`*\[\]<>#&]|\b_|_\b)", r"\\\1", text)

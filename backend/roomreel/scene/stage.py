@@ -12,13 +12,13 @@ from pydantic import JsonValue
 from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
 
 from roomreel.capture.frames import Capture
-from roomreel.capture.ingest import ingest
-from roomreel.capture.listing import Listing, is_output, list_source
-from roomreel.core.errors import RoomreelError
-from roomreel.core.files import read_document, remove, value_hash, write_document
+from roomreel.capture.gather import STAGE, move_contents, open_for, write_album
+from roomreel.capture.ingest import ingest_once, working_folder
+from roomreel.capture.listing import Listing, list_source
+from roomreel.core.errors import NoOverlap, RoomreelError
+from roomreel.core.files import remove, value_hash, write_document
 from roomreel.core.images import write_image
 from roomreel.core.progress import Progress
-from roomreel.core.project import Project
 from roomreel.core.similarity import Similarity
 from roomreel.scene.adopt import adopt
 from roomreel.scene.advice import HOW_TO_SHOOT, unplaced, where_to_shoot
@@ -43,10 +43,6 @@ Masks = Literal["auto", "all", "off"]
 """Mask the people and vehicles that moved, or all of them, or none."""
 
 
-class NoOverlap(RoomreelError):
-    """No three photos could be placed together."""
-
-
 def reconstruct(
     source: Path,
     root: Path,
@@ -63,23 +59,21 @@ def reconstruct(
     pycolmap.logging.minloglevel = int(pycolmap.logging.FATAL)
     known = None if known_distance is None else KnownDistance.parse(known_distance)
     found = find_import(source) or list_source(source)
-    if any(is_output(file.resolve(), root.resolve()) for file in found.files):
-        raise RoomreelError(
-            f"{source} has files that the project {root} would overwrite. Choose another project folder."
-        )
-    project, files = Project.create(root), SceneFiles(root.absolute() / "scene")
+    project, files = open_for(source, found.files, root), SceneFiles(root.absolute() / "scene")
     names = value_hash(found.names)
 
     def work(_: str) -> SceneSummary:
         # Matches outlive a change of scale or masks, so that a mistyped distance costs little.
-        stats = [(stat.st_size, stat.st_mtime_ns) for stat in map(Path.stat, inputs)]
-        cache = project.cache / "scene" / value_hash([names, stats, photo_size])
-        if not cache.exists():
-            remove(cache.parent)
-        with threadpool_limits(1, "blas"):
-            summary = _Job(source, found, cache, photo_size, progress).run(known, masks)
-        for name in ("photos", "scene"):
-            _replace_contents(cache / "out" / name, project.root / name)
+        cache = working_folder(project, found.names, inputs, photo_size)
+        if (verdict := cache / f"no-overlap-{masks}").exists():
+            raise _no_overlap(source)
+        try:
+            with threadpool_limits(1, "blas"):
+                summary = _Job(source, found, cache, photo_size, progress).run(known, masks)
+        except _Apart:
+            verdict.touch()
+            raise _no_overlap(source) from None
+        move_contents(cache / "out", project.root, merged="scene")
         remove(cache.parent)
         return summary
 
@@ -87,23 +81,22 @@ def reconstruct(
     settings: dict[str, JsonValue] = {"photo_size": photo_size, "known_distance": known_distance, "masks": masks}
     with project.exclusive():
         return project.run_stage(
-            "reconstruct",
+            STAGE,
             work,
             SceneSummary,
             settings=settings | {"names": names},
             inputs=inputs,
-            outputs=[project.photos, files.sparse, files.dense, files.space, files.masks],
+            outputs=[project.photos, project.album, files.sparse, files.dense, files.space, files.masks],
             progress=progress,
         )
 
 
-def _replace_contents(new: Path, target: Path) -> None:
-    """Move `new` into place. In `scene/`, whatever else the user keeps there stays."""
-    for path in list(new.iterdir()) if target.name == "scene" else [new]:
-        destination = target / path.relative_to(new)
-        destination.parent.mkdir(exist_ok=True)
-        remove(destination)
-        path.rename(destination)
+class _Apart(Exception):
+    """The solver placed nothing."""
+
+
+def _no_overlap(source: Path) -> NoOverlap:
+    return NoOverlap(f"The pictures in {source} do not overlap, or were all taken from one spot. {HOW_TO_SHOOT}")
 
 
 @dataclass(frozen=True)
@@ -160,6 +153,8 @@ class _Job:
         files.masks.mkdir(exist_ok=True)
         scene.dense.write(files.dense)
         surveyed.space.write(files.space)
+        listing = self.found if isinstance(self.found, Listing) else None
+        write_album(capture, self.cache, "album", listing, assembly.warps, progress)
         progress.update("Writing the report")
         write_image(files.plan, draw_plan(surveyed, advice))
         write_report(files.report, files.plan.name, summary)
@@ -178,10 +173,7 @@ class _Job:
         if isinstance(self.found, Import):
             capture, solution = adopt(self.found, folder, masks, longest, self.progress)
             return capture, lambda: solution
-        record, saved = self.cache / "capture.json", self.cache / "matches.safetensors"
-        if not record.exists():
-            write_document(record, ingest(self.found, folder, longest, self.progress))
-        capture = read_document(record, Capture)
+        capture, saved = ingest_once(self.found, self.cache, longest, self.progress), self.cache / "matches.safetensors"
         capture.require_enough()
         matcher = Matcher(capture.frames, folder, masks, self.progress)
         if not saved.exists():
@@ -192,9 +184,7 @@ class _Job:
         self, capture: Capture, solution: Solution, known: KnownDistance | None
     ) -> tuple[Assembly, list[DepthMap]]:
         if not solution.merit:
-            raise NoOverlap(
-                f"The pictures in {self.source} do not overlap, or were all taken from one spot. {HOW_TO_SHOOT}"
-            )
+            raise _Apart
         remove(self.cache / "out")
         target = Pictures(self.cache / "out" / "photos", self.files.masks)
         assembly = assemble(solution, capture.frames, self.working, target, self.photo_size, self.progress)

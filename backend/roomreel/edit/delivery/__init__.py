@@ -1,0 +1,1 @@
+"""Encoding films, and the files that go out with them."""

@@ -1,0 +1,108 @@
+"""Every film and file that a client is sent."""
+
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel
+
+from roomreel.core.arrays import Size
+from roomreel.core.errors import RoomreelError
+from roomreel.core.project import MANIFEST, Project
+from roomreel.edit.delivery.cut import Cut
+from roomreel.edit.delivery.originals import deliver_originals
+from roomreel.edit.delivery.otio import TIMELINE, write_otio
+from roomreel.edit.delivery.shelf import Shelf
+from roomreel.edit.delivery.video import FORMATS, Codec
+from roomreel.edit.graphics.brand import Brand, brand_file
+from roomreel.edit.material import Material
+from roomreel.edit.sources.library import open_sources
+from roomreel.edit.timeline import Timeline
+from roomreel.narration.texts import srt
+from roomreel.splats.device import Device
+
+Shape = Literal["16:9", "9:16", "1:1"]
+CutName = Literal["branded", "unbranded"]
+
+
+class Delivered(BaseModel):
+    file: str
+    shape: Shape
+    branded: bool
+    size: Size
+    frames: int
+
+
+class Delivery(BaseModel):
+    folder: str
+    films: list[Delivered] = []
+    captions: list[str] = []
+    timeline: str | None = None
+    originals: str | None = None
+    """All four are within `folder`."""
+
+
+def size_of(shape: Shape, short_side: int) -> Size:
+    across, down = map(int, shape.split(":"))
+    width, height = (2 * round(short_side * side / min(across, down) / 2) for side in (across, down))
+    return width, height
+
+
+def delivery_folder(project: Project, output: Path | None) -> Path:
+    own = project.root / "delivery"
+    if output is None or output.resolve().is_relative_to(own):
+        return project.folder(output.absolute() if output else own)
+    projects = (Project(folder) for folder in output.resolve().parents if (folder / MANIFEST).exists())
+    if output.is_file() or any(other.owns(output) for other in projects):
+        raise RoomreelError(f"{output} is a file, or in the place of a project's own files. Name another folder.")
+    return output.absolute()
+
+
+def chosen_cuts(project: Project, cuts: list[CutName] | None) -> list[CutName]:
+    kit = Brand.from_project(project)
+    if cuts and "branded" in cuts and not kit:
+        raise RoomreelError(
+            f"A branded cut needs {brand_file(project)}. Add one with 'roomreel edit PROJECT --brand FILE'."
+        )
+    return list(dict.fromkeys(cuts or (["branded", "unbranded"] if kit else ["unbranded"])))
+
+
+def export(
+    material: Material,
+    timeline: Timeline,
+    folder: Path,
+    sizes: dict[Shape, Size],
+    cuts: list[CutName],
+    codec: Codec,
+    *,
+    otio: bool,
+    device: Device,
+) -> Delivery:
+    shelf, made = Shelf(folder, material), Delivery(folder=str(folder))
+    for shape, size in sizes.items() if cuts else ():
+        with open_sources(material, timeline, size, device) as sources:
+            for name in cuts:
+                cut = Cut(material, timeline, size, branded=name == "branded")
+                with shelf.put(file := f"tour-{shape.replace(':', 'x')}-{name}{FORMATS[codec].suffix}") as draft:
+                    cut.plan(sources, codec)[1](draft)
+                made.films.append(
+                    Delivered(file=file, shape=shape, branded=name == "branded", size=size, frames=cut.frames)
+                )
+                if (file := f"tour-{name}.srt") not in made.captions and _deliver_captions(cut, shelf, file):
+                    made.captions.append(file)
+    if otio:
+        with shelf.put("timeline") as draft:
+            write_otio(
+                material, Cut(material, timeline, next(iter(sizes.values())), branded=False), draft, codec, device
+            )
+        made.timeline = f"timeline/{TIMELINE}"
+    made.originals = deliver_originals(material, timeline, shelf, "originals", of_all=True)
+    return made
+
+
+def _deliver_captions(cut: Cut, shelf: Shelf, name: str) -> bool:
+    if not cut.cues:
+        shelf.withdraw(name)
+        return False
+    with shelf.put(name) as draft:
+        draft.write_text(srt(cut.cues), encoding="utf-8")
+    return True

@@ -1,0 +1,56 @@
+"""The edit as an OpenTimelineIO timeline, with its clips and sounds beside it."""
+
+from pathlib import Path
+from typing import Any
+
+from roomreel.edit.delivery.cut import Cut
+from roomreel.edit.delivery.media import shot_pieces
+from roomreel.edit.delivery.pieces import Piece, encode_missing
+from roomreel.edit.delivery.video import FORMATS, Codec, write_wav
+from roomreel.edit.material import Material
+from roomreel.edit.sources.library import open_sources
+from roomreel.splats.device import Device
+
+TIMELINE = "tour.otio"
+
+
+def write_otio(material: Material, cut: Cut, folder: Path, codec: Codec, device: Device) -> None:
+    """A dissolve is a transition about a cut at its middle. Titles are markers, and labels are in the pictures."""
+    import opentimelineio as otio  # It takes a fifth of a second to load.
+
+    timeline, form, schema = cut.timeline, FORMATS[codec], otio.schema
+    with open_sources(material, timeline, cut.size, device, timeline.handle) as sources:
+        # Plain names, which every editor and every file system reads alike.
+        pieces = [
+            Piece(piece.frames, folder / f"shot-{number:03d}{form.suffix}")
+            for number, piece in enumerate(shot_pieces(cut, sources, folder, form, labelled=True), 1)
+        ]
+        encode_missing(pieces, cut.size, timeline.fps, form, "Rendering the timeline's clips", material.progress)
+
+    def time(frames: int) -> Any:
+        return otio.opentime.RationalTime(frames, float(timeline.rate))
+
+    def span(start: int, frames: int) -> Any:
+        return otio.opentime.TimeRange(time(start), time(frames))
+
+    def clip(name: str, file: str, whole: int, start: int, frames: int) -> Any:
+        return schema.Clip(name, schema.ExternalReference(file, span(0, whole)), span(start, frames))
+
+    tracks = [pictures := schema.Track("Picture", kind=schema.TrackKind.Video)]
+    for (shot, first, last), (_, fade_in, _), piece in zip(timeline.cuts(), timeline.fades(), pieces, strict=True):
+        if shot.gap:
+            pictures.append(schema.Gap(duration=time(shot.gap)))
+        if fade_in:
+            kind = schema.TransitionTypes.SMPTE_Dissolve
+            pictures.append(schema.Transition("Dissolve", kind, time(fade_in // 2), time(fade_in - fade_in // 2)))
+        name, start = shot.id if cut.scheduler.may_say(shot.id) else piece.file.stem, timeline.handle + fade_in // 2
+        pictures.append(own := clip(name, piece.file.name, len(piece.frames), start, last - first))
+        own.metadata["roomreel"] = {"kind": shot.kind, "label": shot.label}
+        if shot.title and cut.scheduler.may_say(shot.title):
+            own.markers.append(schema.Marker(shot.title, span(start, 1)))
+    for name, stem in cut.soundtrack.stems(cut.seconds).items():
+        write_wav(folder / f"{name}.wav", stem)
+        tracks.append(schema.Track(name.title(), kind=schema.TrackKind.Audio))
+        tracks[-1].append(clip(name, f"{name}.wav", cut.frames, 0, cut.frames))
+    made = schema.Timeline("Tour", tracks, global_start_time=time(0), metadata={"roomreel": cut.tags})
+    (folder / TIMELINE).write_text(otio.core.serialize_json_to_string(made), encoding="utf-8")

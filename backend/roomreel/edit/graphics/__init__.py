@@ -1,0 +1,1 @@
+"""Titles, labels, cards and the brand kit that styles them."""

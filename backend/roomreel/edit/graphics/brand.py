@@ -1,0 +1,80 @@
+"""`brand/brand.json`: an agent's logo, font, colours and cards."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Self
+
+from PIL import Image, ImageFont, ImageOps
+from pydantic import Field
+
+from roomreel.capture import photos
+from roomreel.core.errors import RoomreelError
+from roomreel.core.files import read_document
+from roomreel.core.limits import Text
+from roomreel.core.project import Project, Versioned
+
+Colour = Annotated[str, Field(pattern=r"^#[0-9a-fA-F]{6}$")]
+
+
+class Brand(Versioned, extra="forbid"):
+    """With nothing given, the style of an unbranded film."""
+
+    name: Text = ""
+    logo: str | None = None
+    font: str | None = None
+    """Both are files, named from the kit's own folder."""
+    colour: Colour = "#14202b"
+    text_colour: Colour = "#ffffff"
+    """On `colour`. Over a picture, text is white."""
+    accent_colour: Colour = "#d8b26e"
+    headline: Text = ""
+    subline: Text = ""
+    """The opening card's two lines."""
+    contact: list[Text] = Field(default=[], max_length=6)
+
+    @classmethod
+    def from_project(cls, project: Project) -> Self | None:
+        return read_document(file, cls) if (file := brand_file(project)).exists() else None
+
+    def check(self, folder: Path) -> None:
+        if self.logo:
+            read_logo(folder / self.logo)
+        try:
+            if self.font:
+                with (folder / self.font).open("rb") as font:
+                    ImageFont.truetype(font)
+        except OSError:
+            raise RoomreelError(
+                f"{folder / str(self.font)} cannot be read as a font. Name a TTF or OTF file."
+            ) from None
+
+    def is_named_in(self, text: str) -> bool:
+        """Whether `text` has the kit's name or a contact detail, however it is spaced or punctuated."""
+        whole = " ".join(self.contact)
+        details = [self.name, *self.contact, *re.findall(r"\d[\d ().-]{5,}\d", whole)]
+        details += re.findall(r"(?:[\w-]+\.)*?([\w-]+(?:\.(?:co|com|org|net))?\.[a-z]{2,})\b(?![.@]\w)", whole.lower())
+        words = _words(text)
+        # From the start of one word to the end of another, so that "Ann Lee" is not found in "plANN LEEway".
+        return any(
+            re.search(rf"(?<!\w){' ?'.join(map(re.escape, letters))}(?!\w)", words)
+            for letters in (_words(detail).replace(" ", "") for detail in details)
+            if len(letters) > 2
+        )
+
+
+def brand_file(project: Project) -> Path:
+    return project.root / "brand" / "brand.json"
+
+
+def read_logo(file: Path) -> Image.Image:
+    """Without any empty margin."""
+    try:
+        with Image.open(file) as image:
+            logo = ImageOps.exif_transpose(image).convert("RGBA")
+    except photos.UNREADABLE:
+        raise RoomreelError(f"{file} cannot be read as a logo. Name a PNG, JPEG or WebP file.") from None
+    return logo.crop(logo.getbbox())
+
+
+def _words(text: str) -> str:
+    return " ".join(re.findall(r"[^\W_]+", text.casefold()))

@@ -1,0 +1,156 @@
+"""What a project has to make a film from. Each part is read when it is first needed."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache, cached_property, partial
+from pathlib import Path
+
+import numpy as np
+from scipy.ndimage import binary_dilation
+
+from roomreel.capture import photos
+from roomreel.capture.album import Album, Clip, Picture
+from roomreel.core.arrays import Bools, Floats, Ints, Pixels
+from roomreel.core.errors import RoomreelError
+from roomreel.core.files import Document, content_hash, read_document, value_hash, write_document
+from roomreel.core.progress import Progress
+from roomreel.core.project import Project
+from roomreel.edit.privacy.wishes import Privacy, privacy_file
+from roomreel.narration import rooms
+from roomreel.narration.home import Home, Room
+from roomreel.paths.camera_path import CameraPath
+from roomreel.paths.pace import calm_seconds
+from roomreel.scene.model import Scene, View
+
+_CLEARANCE = 0.7
+"""Seconds that are cut on either side of what is left out."""
+
+
+class Material:
+    def __init__(self, project: Project, progress: Progress) -> None:
+        self.project, self.progress = project, progress
+        self.quiet = replace(progress, on_note=lambda _: None)
+        self.path = cache(partial(CameraPath.from_project, project))
+        self.hash = cache(content_hash)
+        self.rooms_along = cache(self._rooms_along)
+        self.allowed_along = cache(self._allowed_along)
+
+    @cached_property
+    def album(self) -> Album:
+        return Album.from_project(self.project)
+
+    @cached_property
+    def privacy(self) -> Privacy:
+        return Privacy.from_project(self.project)
+
+    @cached_property
+    def home(self) -> Home:
+        files = self.album.files(self.project)
+        return rooms.find_rooms(self.project, files, self.progress) if files else Home(rooms=[])
+
+    @cached_property
+    def room_of(self) -> dict[str, Room]:
+        return self.home.room_of()
+
+    @cached_property
+    def scene(self) -> Scene | None:
+        return Scene.from_project(self.project) if self.project.sparse.exists() else None
+
+    @cached_property
+    def views(self) -> dict[str, View]:
+        return {view.name: view for view in self.scene.views} if self.scene else {}
+
+    @cached_property
+    def scene_version(self) -> str:
+        return self.hash(self.project.sparse) if self.project.sparse.exists() else ""
+
+    def picture(self, name: str, named_in: Path) -> Picture:
+        if found := self.album.find(name):
+            return found
+        example = f", such as '{self.album.pictures[0].origin}'" if self.album.pictures else ""
+        raise RoomreelError(f"{named_in} names '{name}', which is not a photo of this project. Name one{example}.")
+
+    def clip(self, name: str, named_in: Path) -> Clip:
+        if found := self.album.clip(name):
+            return found
+        known = ", ".join(clip.name for clip in self.album.clips[:5]) or "none"
+        raise RoomreelError(f"{named_in} names '{name}', which is not a clip of this project. Its clips are: {known}.")
+
+    def file(self, name: str) -> Path:
+        return self.project.root / self.picture(name, self.project.timeline).file
+
+    def version(self, name: str) -> str:
+        return self.hash(self.file(name))
+
+    def pixels(self, name: str, longest: int) -> Pixels:
+        """As it was taken, with nothing hidden."""
+        try:
+            return photos.read_photo(self.file(name), longest)
+        except photos.UNREADABLE as error:
+            raise RoomreelError(f"{self.file(name)} cannot be read ({error}). Restore it, or delete it.") from None
+
+    def cached(self, kind: str, key: object, suffix: str) -> Path:
+        return self.project.folder(self.project.cache / kind) / f"{value_hash(key)}{suffix}"
+
+    def remembered(self, kind: type[Document], key: object, work: Callable[[], Document]) -> Document:
+        if not (file := self.cached("studies", [kind.__name__, key], ".json")).exists():
+            write_document(file, work())
+        return read_document(file, kind)
+
+    @cached_property
+    def left_out(self) -> set[str]:
+        """Pictures. A name that matches nothing is refused, or a slip of the pen would show what should be hidden."""
+        hidden: set[str] = set()
+        for name in self.privacy.leave_out:
+            found = {photo for room in self._rooms_named(name) for photo in room.photos}
+            found |= {p.name for p in self.album.pictures if p.video == name or p is self.album.find(name)}
+            if not found:
+                known = ", ".join(room.id for room in self.home.rooms)
+                raise RoomreelError(
+                    f"{privacy_file(self.project)} leaves out '{name}', which is no photo, clip or room of this "
+                    f"project. Mend that name. The rooms are: {known}."
+                )
+            hidden |= found
+        return hidden
+
+    def keyframes_at(self, clip: Clip, times: Floats) -> tuple[list[Picture], Ints]:
+        """The clip's keyframes, and which is nearest to each time."""
+        keyframes = [picture for picture in self.album.pictures if picture.video == clip.name]
+        own = np.array([keyframe.time for keyframe in keyframes])
+        return keyframes, np.searchsorted((own[1:] + own[:-1]) / 2, times)
+
+    def allowed_in(self, clip: Clip, fps: float) -> Bools:
+        """For each of the clip's frames at the rate `fps`."""
+        keyframes, nearest = self.keyframes_at(clip, np.arange(int(clip.seconds * fps) + 1) / fps)
+        return _cleared(np.array([keyframe.name in self.left_out for keyframe in keyframes])[nearest], fps)
+
+    def nearest_views(self, poses: Floats) -> list[View]:
+        views = list(self.views.values())
+        theirs = np.array([view.camera.world_from_camera for view in views])
+        return [views[int(calm_seconds(theirs, pose[None]).argmin())] for pose in poses]
+
+    def _allowed_along(self, name: str) -> Bools:
+        path = self.path(name)
+        if not (self.left_out and self.views):
+            return np.ones(len(path), bool)
+        closed = [room.id for room in self.home.rooms if self.left_out.issuperset(room.photos)]
+        near = [view.name in self.left_out for view in self.nearest_views(path.world_from_camera[::5])]
+        return _cleared(np.isin(self.rooms_along(name), closed) | np.repeat(near, 5)[: len(path)], path.fps)
+
+    def _rooms_along(self, name: str) -> list[str]:
+        path = self.path(name)
+        return rooms.rooms_along(self.project, self.home, path) if self.views else [""] * len(path)
+
+    def _rooms_named(self, name: str) -> list[Room]:
+        return [
+            room for room in self.home.rooms if name and name.casefold() in (room.id.casefold(), room.name.casefold())
+        ]
+
+
+def _cleared(hidden: Bools, fps: float) -> Bools:
+    return np.asarray(~binary_dilation(hidden, iterations=max(round(_CLEARANCE * fps), 1)))
+
+
+def runs(flags: Bools) -> list[tuple[int, int]]:
+    """The first index of each run of true values, and the one after its last."""
+    return [(start, end) for start, end in np.flatnonzero(np.diff(flags, prepend=0, append=0)).reshape(-1, 2).tolist()]

@@ -1,0 +1,119 @@
+"""Which part of a photo the frame shows as the camera moves, for a film of any shape."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from roomreel.core.arrays import Floats, Pixels, Size
+from roomreel.core.images import fit_within, resize
+from roomreel.edit.timeline import Lean, Way
+
+_ZOOM, _MOST_ZOOM = 0.018, 0.13
+"""A share of the frame for each second, and in all."""
+_SLIDE, _PAN = 0.02, 0.17
+"""Widths of the frame a second: where the photo is cropped to make room, and where it has room to spare."""
+_SPARE = 0.4
+"""With this many frames of the photo to spare, even a push travels across it."""
+_LEAST_SHOWN = 0.55
+"""Of an upright picture's height. One that would lose more stands whole, before a blur of itself."""
+_SLIDES: dict[Way, tuple[int, int]] = {"right": (0, 1), "left": (0, -1), "down": (1, 1), "up": (1, -1)}
+
+
+def levelling(size: Size, lean: Lean | None) -> tuple[Floats, Floats]:
+    """The homography from the straightened photo to the photo, and the size of the first, which has no empty corner."""
+    if lean is None:
+        return np.eye(3), np.array(size, float)
+    focal = lean.focal * max(size)
+    lens = np.array([[focal, 0, size[0] / 2], [0, focal, size[1] / 2], [0, 0, 1]])
+    down = np.array([np.tan(np.radians(lean.roll)), 1, np.tan(np.radians(lean.pitch))])
+    back = lens @ Rotation.align_vectors(down, [0, 1, 0])[0].as_matrix() @ np.linalg.inv(lens)
+    corners = np.array([[0, 0, 1], [size[0], 0, 1], [size[0], size[1], 1], [0, size[1], 1]]) @ np.linalg.inv(back).T
+    x, y = (corners[:, :2] / corners[:, 2:]).T
+    left, right, top, bottom = max(x[[0, 3]]), min(x[[1, 2]]), max(y[[0, 1]]), min(y[[2, 3]])
+    return back @ [[1, 0, left], [0, 1, top], [0, 0, 1]], np.array([right - left, bottom - top])
+
+
+def inner_size(picture: Floats, size: Size) -> Size:
+    """The part of the frame that a picture fills."""
+    aspect = picture[0] / picture[1]
+    if aspect >= _LEAST_SHOWN * size[0] / size[1]:
+        return size
+    return 2 * round(size[1] * aspect / 0.85 / 2), size[1]
+
+
+def filling(pixels: Pixels, size: Size) -> Pixels:
+    """The largest middle part that has the shape of `size`, at that size."""
+    own = np.array(pixels.shape[1::-1])
+    width, height = np.rint(np.multiply(size, (own / size).min())).astype(int)
+    return resize(
+        np.ascontiguousarray(pixels[(own[1] - height) // 2 :, (own[0] - width) // 2 :][:height, :width]), size
+    )
+
+
+def backdrop(pixels: Pixels, size: Size) -> Pixels:
+    """The middle of a picture, dark and far out of focus."""
+    middle = filling(pixels, fit_within(size, 96))
+    return resize(np.asarray(cv2.convertScaleAbs(cv2.GaussianBlur(middle, (0, 0), 4), alpha=0.5), np.uint8), size)
+
+
+def set_before(inner: Pixels, behind: Pixels) -> Pixels:
+    frame, left = behind.copy(), (behind.shape[1] - inner.shape[1]) // 4 * 2
+    frame[:, left : left + inner.shape[1]] = inner
+    return frame
+
+
+def eased(time: float, seconds: float, ramp: float = 1.0) -> float:
+    """From 0 to 1 at a constant speed, but for a ramp at each end. A shot's ramps lie in its handles."""
+    ramp = min(ramp, seconds / 2)
+    if not ramp:
+        return 0.0
+    rising, falling = min(time, ramp), max(time - seconds + ramp, 0)
+    return (time - rising + (rising**2 - falling**2) / (2 * ramp)) / (seconds - ramp)
+
+
+@dataclass(frozen=True, eq=False)
+class Course:
+    """The frame's middle and size at the two ends of a move, in the straightened photo's pixels."""
+
+    middles: Floats
+    sizes: Floats
+    zooms: bool
+
+    @classmethod
+    def of(
+        cls, way: Way, photo: Floats, size: Size, focus: tuple[float, float], seconds: float, margin: float
+    ) -> "Course":
+        """`margin` is a share of the frame that a slide leaves free for parallax."""
+        whole, seconds = np.multiply(size, (photo / size).min()), max(seconds - 1, 0.5)
+        spare, aim = photo / whole - 1, np.multiply(focus, photo)
+
+        def placed(middle: Floats, frame: Floats) -> Floats:
+            return np.minimum(np.maximum(middle, frame / 2), photo - frame / 2)
+
+        def travelled(axis: int, sign: int, frame: Floats) -> Floats:
+            along = np.eye(2)[axis]
+            travel = min(photo[axis] - frame[axis] * (1 + margin), _PAN * seconds * frame[0])
+            middle = placed(aim, frame + along * (travel + margin * frame))
+            return np.asarray(middle + np.array([[-0.5], [0.5]]) * sign * travel * along)
+
+        if way == "still":
+            return cls(np.array([placed(aim, whole)] * 2), np.array([whole] * 2), False)
+        if way in _SLIDES:
+            axis, sign = _SLIDES[way]
+            frame = whole * min(1, (1 + spare[axis]) / (1 + margin + min(_SLIDE * seconds, _MOST_ZOOM)))
+            return cls(travelled(axis, sign, frame), np.array([frame] * 2), False)
+        close = whole * (1 - min(_ZOOM * seconds, _MOST_ZOOM))
+        if way in ("settle", "depart"):
+            middles = np.array([photo / 2, placed(aim, close)])
+        elif spare.max() > _SPARE:
+            middles = travelled(int(spare.argmax()), 1, whole)
+        else:
+            middles = np.array([placed(aim, whole), (placed(aim, whole) + placed(aim, close)) / 2])
+        order = 1 if way in ("push", "depart") else -1
+        return cls(middles[::order], np.array([whole, close])[::order], True)
+
+    def at(self, share: float) -> tuple[Floats, Floats]:
+        middle, size = (ends[0] + share * (ends[1] - ends[0]) for ends in (self.middles, self.sizes))
+        return middle, size

@@ -1,0 +1,1 @@
+"""What the user wants hidden, and where that is in each picture."""

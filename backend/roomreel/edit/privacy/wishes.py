@@ -1,0 +1,66 @@
+"""`privacy.json`: what to leave out and what to blur."""
+
+from pathlib import Path
+from typing import Annotated, Self
+
+import numpy as np
+from pydantic import BaseModel, Field, model_validator
+from scipy.spatial.transform import Rotation
+
+from roomreel.core.arrays import Floats
+from roomreel.core.files import read_document
+from roomreel.core.project import Project, Versioned
+from roomreel.edit.timeline import Share
+
+_MOST = 200
+_Length = Annotated[float, Field(gt=0, le=1000)]
+
+
+class Region(BaseModel, extra="forbid"):
+    photo: str
+    box: tuple[Share, Share, Share, Share]
+    """Left, top, right and bottom, as shares of the upright photo."""
+
+    @model_validator(mode="after")
+    def _has_an_area(self) -> Self:
+        if self.box[0] >= self.box[2] or self.box[1] >= self.box[3]:
+            raise ValueError("a region's box is [left, top, right, bottom], each from 0 to 1, and has an area")
+        return self
+
+    @property
+    def outline(self) -> Floats:
+        return np.array(self.box)[[[0, 1], [2, 1], [2, 3], [0, 3]]]
+
+
+class Box(BaseModel, extra="forbid", allow_inf_nan=False):
+    id: str = ""
+    centre: tuple[float, float, float]
+    size: tuple[_Length, _Length, _Length]
+    wxyz: tuple[float, float, float, float] = (1, 0, 0, 0)
+
+    @model_validator(mode="after")
+    def _has_a_rotation(self) -> Self:
+        if not any(self.wxyz):
+            raise ValueError("wxyz is all zeros")
+        return self
+
+    @property
+    def corners(self) -> Floats:
+        """(8, 3)"""
+        own = (np.indices((2, 2, 2)).reshape(3, -1).T - 0.5) * self.size
+        return np.asarray(Rotation.from_quat(self.wxyz, scalar_first=True).apply(own) + self.centre)
+
+
+class Privacy(Versioned, extra="forbid"):
+    leave_out: list[str] = Field(default=[], max_length=3000)
+    """Photos, clips and rooms."""
+    regions: list[Region] = Field(default=[], max_length=_MOST)
+    boxes: list[Box] = Field(default=[], max_length=_MOST)
+
+    @classmethod
+    def from_project(cls, project: Project) -> Self:
+        return read_document(file, cls) if (file := privacy_file(project)).exists() else cls()
+
+
+def privacy_file(project: Project) -> Path:
+    return project.root / "privacy.json"

@@ -1,0 +1,1 @@
+"""Choosing and ordering shots, and the storyboard in which the user changes them."""

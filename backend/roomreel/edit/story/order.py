@@ -1,0 +1,45 @@
+"""The order in which an agent shows a home's rooms."""
+
+from collections import Counter
+
+from roomreel.narration.home import Home, Kind, Room
+
+_TOUR: tuple[Kind, ...] = (
+    *("front", "entrance", "living", "dining", "kitchen", "study", "unknown", "hall", "stairs", "bedroom"),
+    *("closet", "gym", "laundry", "garage", "balcony", "garden", "pool"),
+)
+_WORTH: dict[Kind, float] = {
+    **{"front": 1.0, "living": 0.95, "kitchen": 0.9, "bedroom": 0.8, "pool": 0.75, "garden": 0.7, "dining": 0.65},
+    **{"bathroom": 0.6, "balcony": 0.55, "unknown": 0.5, "study": 0.45, "entrance": 0.4, "gym": 0.4},
+}
+_MINOR = 0.2
+
+
+def worth(room: Room | None) -> float:
+    """How much a film would miss it, from 0 to 1."""
+    return _WORTH.get(room.kind, _MINOR) if room else _WORTH["unknown"]
+
+
+def place(room: Room) -> int:
+    return _TOUR.index("bedroom" if room.kind == "bathroom" else room.kind)
+
+
+def appeal(home: Home, room: Room) -> float:
+    return max(home.appeal.get(photo, 0.5) for photo in room.photos)
+
+
+def opening(home: Home, rooms: list[Room]) -> Room:
+    """The front of the house, or else the best wide view of a room that matters."""
+    return max(
+        rooms,
+        key=lambda r: (r.kind == "front", r.kind != "bathroom" and worth(r) > _MINOR, appeal(home, r) + worth(r) / 4),
+    )
+
+
+def in_order(home: Home, rooms: list[Room]) -> list[Room]:
+    """The best bedroom is followed by the best bathroom, and those by the next best of each."""
+    seen, keys = Counter[Kind](), {}
+    for room in sorted(rooms, key=lambda room: -appeal(home, room)):
+        seen[room.kind] += 1
+        keys[room.id] = room is not opening(home, rooms), place(room), seen[room.kind], room.kind == "bathroom"
+    return sorted(rooms, key=lambda room: keys[room.id])
