@@ -10,7 +10,7 @@ import itertools
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from random import Random
@@ -18,7 +18,7 @@ from random import Random
 import numpy as np
 
 from roomreel.capture.photos import read_photo
-from roomreel.core.arrays import Floats, Pixels
+from roomreel.core.arrays import Floats
 from roomreel.core.progress import Progress
 from roomreel.narration.spatial.narrator import Narrator
 from roomreel.narration.spatial.recipe import Recipe
@@ -37,7 +37,7 @@ KINDS = {
     "storey": ("Is the last room upstairs from the start?", "Yes", "No"),
     "facing": ("Does the last view face the same or the opposite way?", "Same", "Opposite"),
 }
-FRAMES, SIDE = 6, 64
+FRAMES, SIDE = 3, 64
 _CLEAR_METRES, _CLEAR_COSINE = 1.0, 0.5
 """A question is asked only where its answer is this clear."""
 
@@ -49,14 +49,19 @@ class Question:
 
 
 def questions(homes: range, count: int) -> Iterator[Question]:
-    """As many of each kind, and of each answer. The pictures are drawn at random, so they give no answer away."""
+    """As many of each kind, and of each answer. The pictures are drawn at random, so they give no answer away.
+
+    An earlier frame always gives the other answer, so that the walk's general direction does not tell it either.
+    """
     rng = Random(homes.start)
     pictures = [read_photo(file, SIDE) for file in sorted(SAMPLE_PHOTOS.iterdir())]
     for kind, first_answer in itertools.islice(itertools.cycle(itertools.product(KINDS, (True, False))), count):
         while True:
             poses, rooms = _walk(rng.choice(homes))
             frames = sorted(rng.sample(range(len(poses)), FRAMES))
-            if _truth(kind, poses[frames], rooms[frames[0]], rooms[frames[-1]]) is first_answer:
+            start = frames[0]
+            *earlier, last = (_truth(kind, poses[[start, end]], rooms[start], rooms[end]) for end in frames[1:])
+            if last is first_answer and (not first_answer) in earlier:
                 break
         request, *answers = KINDS[kind]
         shown = rng.sample(pictures, FRAMES)
@@ -65,10 +70,11 @@ def questions(homes: range, count: int) -> Iterator[Question]:
 
 @cache
 def _walk(seed: int) -> tuple[Floats, list[Room]]:
-    """The poses of a walk through a new plan, and the room of each. No furniture is needed, which saves a search."""
+    """The poses of a walk through a new plan and back, and the room of each."""
     rng = Random(seed)
     plan = draw_plan(rng, storeys=rng.choice([1, 2]))
-    poses = plan_walk(plan, rng.uniform(1.2, 1.7)).poses()
+    there = plan_walk(plan, rng.uniform(1.2, 1.7))
+    poses = np.concatenate([there.poses(), replace(there, feet=there.feet[::-1], yaw=there.yaw[::-1] + np.pi).poses()])
     return poses, [plan.rooms[n] for n in distances(poses[:, :3, 3], [room.box for room in plan.rooms]).argmin(1)]
 
 
@@ -88,15 +94,16 @@ def score(narrator: Narrator, asked: Sequence[Question]) -> dict[str, Counter[st
     """Right answers by kind, for the true trajectory tokens and for each control. Answers are written freely."""
     network, rng = narrator.network, np.random.default_rng(0)
     true = np.array([narrator.trajectory(question.example.poses) for question in asked])  # (questions, frames, width)
+    muddled = (list(rng.permutation(np.array(question.example.poses))) for question in asked)
     trials = {
         "true tokens": true,
         "shuffled among all walks": rng.permutation(true.reshape(-1, true.shape[2])).reshape(true.shape),
         "shuffled within each walk": np.array([rng.permutation(walk) for walk in true]),
+        "made from shuffled poses": np.array([narrator.trajectory(poses) for poses in muddled]),
     }
     right: dict[str, Counter[str]] = {name: Counter() for name in trials}
     for number, question in enumerate(asked):
-        pictures: Sequence[Pixels] = question.example.pictures
-        sights = list(map(network.eye.see, pictures))
+        sights = list(map(network.eye.see, question.example.pictures))
         for name, features in trials.items():
             prompt = network.prompter.prompt(sights, list(features[number]), question.example.request)
             right[name][question.kind] += network.reply(prompt, most_tokens=3) == question.example.answer
@@ -113,7 +120,7 @@ def main() -> None:
     if not (options.output / WEIGHTS).exists():
         recipe = Recipe(
             base="HuggingFaceTB/SmolVLM-256M-Instruct", frames=FRAMES, side=SIDE, rank=16, batch=4, epochs=(0.05, 1),
-            rates=(1e-3, 2e-3, 5e-4),
+            rates=(1e-3, 4e-3, 5e-4),
         )  # fmt: skip
         examples = (question.example for question in questions(HOMES["training"], options.examples))
         print(train(examples, options.output, recipe, progress=Progress(on_note=print)))

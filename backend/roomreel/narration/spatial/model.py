@@ -38,11 +38,11 @@ class TrajectoryAdapter(nn.Module):
         self.register_buffer("gain", torch.ones(WIDTH))
 
     def standardise(self, features: Tensor) -> None:
-        """Scale inputs like `features` (N, WIDTH) so that the pose weighs as much as the far wider bottleneck."""
+        """Scale inputs like `features` (N, WIDTH) so that Adam learns the pose as fast as the far wider bottleneck."""
         spread = features.std(dim=0)
         # Height is in metres like the other axes, though a corpus of flats hardly varies in it.
         spread[:3], spread[3:POSE_WIDTH] = spread[:3].mean().clamp(min=1), 0.5
-        spread[POSE_WIDTH:] = spread[POSE_WIDTH:].norm().clamp(min=1) / POSE_WIDTH**0.5
+        spread[POSE_WIDTH:] = spread[POSE_WIDTH:].sum().clamp(min=POSE_WIDTH) / POSE_WIDTH
         self.centre.copy_(features.mean(dim=0))
         self.gain.copy_(1 / spread)
 

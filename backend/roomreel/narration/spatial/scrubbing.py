@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import cached_property
+from string import capwords
 from typing import Any
 
 from roomreel.core.models import load_named, named_model
@@ -11,9 +12,10 @@ _DIGIT = "zero|oh|o|nought|one|two|three|four|five|six|seven|eight|nine"
 _TEENS = "ten|eleven|twelve|(?:thir|four|fif|six|seven|eigh|nine)teen"
 _TENS = "twenty|thirty|forty|fifty|sixty|seventy|eighty|ninety"
 _SPOKEN = rf"(?:{_DIGIT}|{_TEENS}|{_TENS}|hundred|double|triple)"
-_NUMBERS = re.compile(rf"(?:\d+|\b{_SPOKEN}\b)(?:[\s,.()/\u2010-\u2015-]{{1,3}}(?:\d+|\b{_SPOKEN}\b))*", re.IGNORECASE)
-_AMOUNT = re.compile(r"\d{1,3}(,\d{3})+(\.\d\d)?|(1[6-9]|20)\d\d\W+(1[6-9]|20)\d\d")
-"""Long numbers that are not for dialling: one with thousands marked, or a span of years."""
+_NUMBER, _PAUSE = rf"(?:\d+|\b{_SPOKEN}\b)", r"(?:[\s,.()/\u2010-\u2015-]{1,3}| dash )"
+_NUMBERS = re.compile(f"{_NUMBER}(?:{_PAUSE}{_NUMBER})*", re.IGNORECASE)
+_RANGE = re.compile(r"(1[6-9]|20)\d\d\W+(1[6-9]|20)\d\d|\d\d?\.\d\d?[^\w.]+\d\d?\.\d\d?")
+"""Of years or of lengths, which are not for dialling."""
 _PHONE_DIGITS = 7
 _ROADS = (
     "street|st|road|rd|avenue|ave|lane|ln|drive|dr|boulevard|blvd|court|ct|place|pl|terrace|way|close|crescent|circle|"
@@ -26,13 +28,12 @@ _NOT_A_NAME = (
 _PRIVATE = re.compile(
     "|".join(
         [
-            r"\w@\w|\bhttps?://|\bwww\b|\w\.(?:com|net|org|co|io|realty|realtor|homes)\b|\bdot[ -](?:com|net|org|co)\b",
-            r"\be-?mail\b|\bp\.? ?o\.? box\b|\b(?:post|zip|postal) ?code\b",
+            r"@\w|\b1-8\d\d-\w|\bhttps?://|\bwww\b|\w\.(?:com|net|org|co|io|realty|realtor|homes)\b",
+            r"\bdot[ -](?:com|net|org|co)\b|\be-?mail\b|\bp\.? ?o\.? box\b|\b(?:post|zip|postal) ?code\b",
             rf"\b(?:\d+[a-z]?|{_SPOKEN}),? (?:{_NOT_A_NAME}[\w'.]+ ){{1,3}}(?:{_ROADS})\b(?! (?:f[eo]+t|ft|met))",
             r"\b(?:apartment|apt|unit|flat|suite)\.? (?:number |no\.? |#)?\d+[a-z]?(?=[.,]| at | on | in )",
-            # The tagger goes by capitals, which a transcript can lack.
             r"\bmy name\b|\b(?:call|text|contact|phone|ring|reach) (?:me|us)\b|\b(?:mr|mrs|ms)\b",
-            r"\b(?:hi|hello|hey)\b[\w ,]{0,20}\b(?:i'm|i am|this is|it's)\b",
+            r"\b(?:hi|hello|hey)\b[\w ,]{0,20}\b(?:i'm|i am|this is|it's) (?!(?:the|a|an|our)\b)",
             # American ZIP codes, and British and Canadian postcodes.
             r"(?-i:\b[A-Z]{2},? \d{5}\b|\b[A-Z]{1,2}\d[A-Z\d]? ?\d[A-Z]{2}\b|\b[A-Z]\d[A-Z] ?\d[A-Z]\d\b)",
         ]
@@ -40,8 +41,16 @@ _PRIVATE = re.compile(
     re.IGNORECASE,
 )
 _TRADE_TERMS = re.compile(
-    r"Juliette?(?= balcon)|Jack[- ](?:and|&)[- ]Jill|Murphy(?= bed)|Belfast(?= sink)|Carrara|Calacatta|Shaker|Velux"
+    r"\b(?:juliet(?:te)?(?= balc)|jack[- ](?:and|&)[- ]jill|murphy(?= bed)|belfast(?= sink)|carrara|calacatta|shaker|"
+    r"velux|jacuzzi)\b",
+    re.IGNORECASE,
 )
+_ROOMS = re.compile(
+    r"\b(?:living|dining|family|great|powder|laundry|utility|sitting|master|primary|guest|kitchen|foyer|pantry|garage|"
+    r"basement|patio|(?:bed|bath|sun|mud)?room|suite)s?\b",
+    re.IGNORECASE,
+)
+"""With capitals, the tagger takes these words and the trade's for people and places."""
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b[A-Z]\.)(?<!\b(?:Mr|Ms|Dr|St)\.)(?<!\bMrs\.)\s+|\s*\n\s*")
 _PIECE = re.compile(r"(?:\S+\s*){1,60}")
 """Speech can come with no full stops. It is then judged this many words at a time."""
@@ -64,8 +73,14 @@ class Scrubber:
 
     def _has_name(self, sentence: str) -> bool:
         """Of a person, a place or a firm."""
-        entities = self._tagger(_TRADE_TERMS.sub(lambda term: term[0].lower(), sentence))
-        return any(entity["entity_group"] in ("PER", "LOC", "ORG") for entity in entities)
+        plain = _ROOMS.sub(lambda room: room[0].lower(), _TRADE_TERMS.sub("fine", sentence))
+        # The tagger goes by capitals, which a transcript can lack. With one on each word, it is right only on people.
+        return bool(self._kinds(plain) & {"PER", "LOC", "ORG"}) or (
+            sentence.islower() and "PER" in self._kinds(capwords(plain))
+        )
+
+    def _kinds(self, sentence: str) -> set[str]:
+        return {entity["entity_group"] for entity in self._tagger(sentence)}
 
     @cached_property
     def _tagger(self) -> Any:
@@ -85,4 +100,4 @@ def _sentences(text: str) -> Iterator[tuple[int, int]]:
 def _is_phone_number(numbers: str) -> bool:
     words = re.findall(r"\d|[a-z]+", numbers.lower())
     digits = sum(2 if re.fullmatch(f"{_TEENS}|{_TENS}|hundred|triple", word) else 1 for word in words)
-    return digits >= _PHONE_DIGITS and not _AMOUNT.fullmatch(numbers)
+    return digits >= _PHONE_DIGITS and not _RANGE.fullmatch(numbers)

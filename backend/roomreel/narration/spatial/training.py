@@ -121,8 +121,8 @@ def _lessons(
             length = len(lesson.prompt(network, [True] * len(files)).ids)
         except RoomreelError as error:
             raise RoomreelError(f"{example.name}: {error}") from None
-        if length > _TOKENS_AT_ONCE and not network.vlm.is_gradient_checkpointing:
-            network.vlm.gradient_checkpointing_enable({"use_reentrant": False})
+        if length > _TOKENS_AT_ONCE and not network.vlm.is_activation_checkpointing:
+            network.vlm.activation_checkpointing_enable()
         yield lesson
 
 
