@@ -55,7 +55,17 @@ def _features(kinds: frozenset[Kind], *rows: tuple[int, str, str, str]) -> Itera
 
 _BARS = {
     # Things that are everywhere, and that captions therefore seldom mention: SigLIP scores them low.
-    -2.3: {"a mirror", "trees", "shrubs", "a sink", "a toilet", "a window", "a bedside lamp", "a double bed"},
+    -2.3: {
+        "a mirror",
+        "a pitched roof",
+        "trees",
+        "shrubs",
+        "a sink",
+        "a toilet",
+        "a window",
+        "a bedside lamp",
+        "a large bed",
+    },
     # Things that the models see too readily, or that matter most if wrong.
     0.5: {
         "a freestanding bathtub",
@@ -115,7 +125,7 @@ FEATURES: tuple[Feature, ...] = (
     *_features(_kinds("study", "bedroom", "unknown"), (2, "desk", "space for a desk", "a desk")),
     *_features(
         _kinds("bedroom"),
-        (2, "bed", "space for a double bed", "a double bed"),
+        (2, "bed", "space for a large bed", "a large bed"),
         (1, "tables", "space for a bedside table", "a nightstand"),
         (2, "lamps", "bedside lighting", "a bedside lamp"),
         (3, "storage", "a wardrobe", ""),
@@ -185,6 +195,8 @@ FEATURES: tuple[Feature, ...] = (
         (4, "balcony", "a balcony", ""),
         (3, "roof", "a tiled roof", "clay roof tiles"),
         (1, "roof", "a pitched roof", ""),
+        (2, "ground", "a front garden", "a front yard with plants"),
+        (2, "path", "a front path", "a path to the front door"),
         (3, "arch", "an arched entrance", ""),
     ),
 )

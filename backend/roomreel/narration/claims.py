@@ -17,14 +17,16 @@ from roomreel.core.progress import Progress
 from roomreel.core.project import Project, Versioned
 from roomreel.narration.catalogue import CHOICES, FEATURES, Choice
 from roomreel.narration.home import Kind, NarrationFiles, Room
-from roomreel.narration.models import Models, run_with_models
+from roomreel.narration.models import Models
+from roomreel.narration.steps import run_with_models
 
 VIEWS, MOST_CLAIMS = 3, 6
+_ENOUGH = 3
 _PHOTO_SIZE = 768
-_SURE, _AGREES = 0.7, 0.4
+_SURE, _AGREES = 0.65, 0.35
 """The probabilities that the image-text model and SigLIP must give to the answer to a choice."""
-_IN_SIGHT = -5.0
-"""What the log-odds that a choice's subject is in the photo must add up to."""
+_IN_SIGHT, _MOST_TRUST = -5.0, 3.0
+"""What the log-odds that a choice's subject is in view must add up to, and the most that the first model's count."""
 
 
 class Claim(BaseModel, extra="forbid"):
@@ -54,11 +56,12 @@ def find_claims(
     views = {room.id: room.photos[:VIEWS] for room in rooms}
 
     def make(models: Models | None) -> Claims:
+        if not models:
+            return Claims(rooms={})
         found = {}
-        for room in progress.track("Looking at the rooms", rooms, len(rooms)) if models else ():
-            assert models
-            sightings = {name: list(sight(photos[name], room.kind, models)) for name in views[room.id]}
-            found[room.id] = confirmed(sightings)
+        for room in progress.track("Looking at the rooms", rooms, len(rooms)):
+            pictures = {name: read_image(photos[name]) for name in views[room.id]}
+            found[room.id] = claims_of(pictures, room.kind, models)
         return Claims(rooms=found)
 
     settings: dict[str, JsonValue] = {room.id: [room.kind, *views[room.id]] for room in rooms}
@@ -68,35 +71,48 @@ def find_claims(
     )
 
 
-def confirmed(sightings: Mapping[str, Sequence[Sighting]]) -> list[Claim]:
-    """From each photo's sightings, those that one photo shows beyond doubt or two show nearly so."""
+def claims_of(pictures: Mapping[str, Pixels], kind: Kind, models: Models) -> list[Claim]:
+    """If a room's pictures give too few, each half of the first is looked at too, as a closer view."""
+    views = [(name, list(_sight(picture, kind, models))) for name, picture in pictures.items()]
+    claims = confirmed(views)
+    if len(claims) < _ENOUGH:
+        name, picture = next(iter(pictures.items()))
+        width = round(0.62 * picture.shape[1])
+        views += [(name, list(_sight(half, kind, models))) for half in (picture[:, :width], picture[:, -width:])]
+        claims += [claim for claim in confirmed(views) if claim.topic not in {old.topic for old in claims}]
+    return claims[:MOST_CLAIMS]
+
+
+def confirmed(sightings: Sequence[tuple[str, Sequence[Sighting]]]) -> list[Claim]:
+    """From the photo and the sightings of each view, what one view shows beyond doubt or two show nearly so."""
     seen: dict[str, list[tuple[Sighting, str]]] = defaultdict(list)
-    for photo, own in sightings.items():
+    for photo, own in sightings:
         for sighting in own:
             seen[sighting.phrase].append((sighting, photo))
     kept = []
     for found in seen.values():
         margins = sorted((sighting.margin for sighting, _ in found), reverse=True)
-        # Each further photo is a further chance to be wrong.
+        # Each further view is a further chance to be wrong.
         margin = max([margins[0] - np.log(len(sightings)), *(second + 1 for second in margins[1:2])])
         if margin > 0:
-            first, photos = found[0][0], [photo for sighting, photo in found if sighting.margin > -1]
+            first, photos = found[0][0], sorted({photo for sighting, photo in found if sighting.margin > -1})
             kept.append(
                 (first.worth + min(margin, 3) / 3.1, Claim(phrase=first.phrase, topic=first.topic, photos=photos))
             )
     by_topic: dict[str, Claim] = {}
-    for _, claim in sorted(kept, key=lambda pair: -pair[0]):
-        by_topic.setdefault(claim.topic, claim)
-    return list(by_topic.values())[:MOST_CLAIMS]
+    for rank, claim in sorted(kept, key=lambda pair: -pair[0]):
+        if rank >= 2 or len(by_topic) < _ENOUGH:  # What any such room has is said only for want of better.
+            by_topic.setdefault(claim.topic, claim)
+    return list(by_topic.values())
 
 
-def sight(file: Path, kind: Kind, models: Models) -> Iterator[Sighting]:
+def _sight(picture: Pixels, kind: Kind, models: Models) -> Iterator[Sighting]:
     """What the image-text model says of a photo, weighed with how well SigLIP finds it in some part of it."""
     from roomreel.narration.witness import log_odds, yes_or_no
 
-    picture = read_image(file)
     picture = resize(picture, fit_within((picture.shape[1], picture.shape[0]), _PHOTO_SIZE))
-    features, choices = ([one for one in table if kind in one.kinds] for table in (FEATURES, CHOICES))
+    features = [one for one in FEATURES if kind in one.kinds]
+    choices = [one for one in CHOICES if kind in one.kinds]
     things = list(dict.fromkeys([*(one.asked for one in features), *(one.subject for one in choices)]))
     questions = [yes_or_no(f"{_be(thing)} there {thing} in this picture?") for thing in things]
     questions += [(f"{choice.question} Answer briefly.", list(choice.answers)) for choice in choices]
@@ -109,7 +125,7 @@ def sight(file: Path, kind: Kind, models: Models) -> Iterator[Sighting]:
     for one in (one for one in features if one.asked in said):
         yield Sighting(one.phrase, one.topic, one.worth, said[one.asked] + fits[one.asked].max() - one.bar)
     for choice, answer in zip(choices, answers[len(things) :], strict=True):
-        if choice.subject in said and said[choice.subject] + fits[choice.subject].max() > _IN_SIGHT:
+        if choice.subject in said and min(said[choice.subject], _MOST_TRUST) + fits[choice.subject].max() > _IN_SIGHT:
             captions = [choice.seen_as.format(word) for word in choice.answers]
             where = softmax(fits[choice.subject])
             yield from _chosen(choice, answer, where @ softmax(likeness.fit(parts, captions), axis=1))

@@ -155,7 +155,7 @@ def _unposed_kinds(names: Sequence[str], looks: Looks) -> list[Kind]:
 
 def _likeliest(chances: Floats, weights: Floats) -> list[Kind]:
     """The best sequence of kinds for photos in a row, by Viterbi's method. A blank wall may be in any room."""
-    hall, stairs, unknown = map(SEEN_KINDS.index, ("hall", "stairs", "unknown"))
+    hall, stairs, unknown = SEEN_KINDS.index("hall"), SEEN_KINDS.index("stairs"), -1
     support = chances + 0.5 * chances[:, [unknown]]
     support[:, hall] += chances[:, stairs]
     support[:, unknown] = chances[:, unknown]

@@ -62,7 +62,7 @@ class Home(Versioned, extra="forbid"):
         return {photo: room for room in self.rooms for photo in room.photos}
 
 
-class Span(BaseModel, frozen=True):
+class Span(BaseModel, frozen=True, allow_inf_nan=False):
     """A room's time on screen, in seconds of the film."""
 
     room: str

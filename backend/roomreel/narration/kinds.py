@@ -18,7 +18,8 @@ KINDS: dict[Kind, Known] = {
     "bathroom": Known(
         "Bathroom",
         ("a bathroom", "a bathroom vanity and mirror", "a shower", "a toilet"),
-        r"bath ?room|bath|shower( room)?|en ?-?suite|wc|toilet|powder room|cloakroom|salle de bains?|bad(ezimmer)?|baño",
+        r"bath ?room|bath|shower( room)?|en ?-?suite|wc|toilet|powder room|cloakroom"
+        r"|salle de bains?|badezimmer|baño",
     ),
     "closet": Known("Closet", ("a walk-in closet",), r"closet|dressing room|pantry"),
     "bedroom": Known(

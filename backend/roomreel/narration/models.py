@@ -1,18 +1,12 @@
-"""The narration's models, each loaded only when it is needed, and stages that go on without them."""
+"""The narration's models, each loaded only when it is needed."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from pydantic import BaseModel, JsonValue
-
 from roomreel.core.errors import RoomreelError
-from roomreel.core.files import Document, read_document, write_document
 from roomreel.core.models import ModelUnavailable, named_model
-from roomreel.core.progress import Progress
-from roomreel.core.project import Project
 from roomreel.splats.device import Device
 
 if TYPE_CHECKING:
@@ -69,41 +63,3 @@ class Models:
             if asked:
                 raise RoomreelError(f"{reason}. Check the name and the connection, or name a folder.") from reason
             raise
-
-
-class _Done(BaseModel):
-    pass
-
-
-def run_with_models(
-    project: Project,
-    name: str,
-    file: Path,
-    kind: type[Document],
-    make: Callable[[Models | None], Document],
-    models: Models,
-    roles: Sequence[Role],
-    settings: dict[str, JsonValue],
-    inputs: Sequence[Path],
-    progress: Progress,
-) -> tuple[Document, ModelUnavailable | None]:
-    """A stage that writes `file`. If a model cannot be had, it is made without any, and they are tried next time.
-
-    Returns the file as it stands, and what was missing.
-    """
-
-    def run(models: Models | None) -> None:
-        def work(_: str) -> _Done:
-            write_document(file, make(models and replace(models)))  # The copy takes what it loaded with it.
-            return _Done()
-
-        used: JsonValue = [models.setting(role) for role in roles] if models else None
-        full = settings | {"models": used}
-        project.run_stage(name, work, _Done, settings=full, inputs=inputs, outputs=[file], progress=progress)
-
-    try:
-        run(models)
-    except ModelUnavailable as reason:
-        run(None)
-        return read_document(file, kind), reason
-    return read_document(file, kind), None

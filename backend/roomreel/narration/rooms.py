@@ -21,8 +21,9 @@ from roomreel.core.project import Project
 from roomreel.narration.grouping import Group, Looks, add_unposed, along_walk
 from roomreel.narration.home import Entry, Home, NarrationFiles, Room
 from roomreel.narration.kinds import KINDS, SEEN_KINDS
-from roomreel.narration.models import Models, run_with_models
+from roomreel.narration.models import Models
 from roomreel.narration.naming import clip_of, labels_of
+from roomreel.narration.steps import run_with_models
 from roomreel.narration.walk import Walk
 from roomreel.paths.camera_path import CameraPath
 from roomreel.scene.model import Scene, SceneFiles, View
@@ -128,7 +129,7 @@ def _home(groups: Sequence[Group], names: Sequence[str], looks: Looks) -> Home:
     for group in groups:
         way, entry = group.way, None
         if way:
-            before = way.before and ids[way.before]
+            before = ids[way.before] if way.before else None
             entry = Entry(after=ids[way.after], before=before, doorway=way.doorway, side=way.side, climb=way.climb)
         title = "Landing" if group.kind == "hall" and way and way.climb == "upstairs" else KINDS[group.kind].title
         photos = [names[photo] for photo in _ranked(group, looks)]

@@ -5,7 +5,7 @@ from typing import Self
 
 from pydantic import BaseModel, Field, model_validator
 
-from roomreel.core.files import read_document
+from roomreel.core.files import read_document, value_hash
 from roomreel.core.project import Project, Versioned
 from roomreel.narration.home import NarrationFiles, Span
 
@@ -17,7 +17,7 @@ class Cue(BaseModel, extra="forbid", allow_inf_nan=False):
     start: float = Field(ge=0)
     end: float = Field(le=LATEST)
     room: str = ""
-    """An id in `rooms.json`."""
+    """Its name."""
     text: str = Field(max_length=LONGEST_TEXT)
     photos: list[str] = []
     """Those that the text rests on."""
@@ -28,11 +28,30 @@ class Chapter(BaseModel, extra="forbid", allow_inf_nan=False):
     title: str
 
 
+class Unused(BaseModel, extra="forbid"):
+    """A cue that the user edited, of a room that the film no longer shows."""
+
+    cue: Cue
+    span: Span
+    visit: int = Field(default=0, ge=0)
+    """How many times the film had been in that room before."""
+
+
 class Script(Versioned, extra="forbid"):
     cues: list[Cue] = Field(max_length=MOST_CUES)
     chapters: list[Chapter] = Field(default_factory=list)
     timed_for: list[Span] = Field(default_factory=list)
     """The film's rooms when the times were set."""
+    unused: list[Unused] = Field(default_factory=list)
+    seal: str = ""
+    """A hash of the cues and chapters as they were written, which an edit breaks."""
+
+    @property
+    def edited(self) -> bool:
+        return self.seal != self.sealed().seal
+
+    def sealed(self) -> Self:
+        return self.model_copy(update={"seal": value_hash(self.model_dump(include={"cues", "chapters"}))})
 
     @model_validator(mode="after")
     def _speakable(self) -> Self:

@@ -1,6 +1,23 @@
-"""The stages from a home's rooms to the script, and from that to the voice and captions."""
+"""The stages from a home's rooms to what could be said of them."""
 
-from pydantic import BaseModel
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from pydantic import BaseModel, JsonValue
+
+from roomreel.core.errors import RoomreelError
+from roomreel.core.images import read_image
+from roomreel.core.models import ModelUnavailable
+from roomreel.core.progress import Progress
+from roomreel.core.project import Project
+from roomreel.narration.claims import VIEWS, find_claims
+from roomreel.narration.drafts import Drafts, Propose, write_drafts
+from roomreel.narration.facts import facts_by_room, read_facts, unopposed
+from roomreel.narration.home import Home, NarrationFiles, Room
+from roomreel.narration.models import Models
+from roomreel.narration.steps import run_with_models, write_stage
+from roomreel.narration.wording import Notes
+from roomreel.scene.model import Scene
 
 
 class NarrationSummary(BaseModel):
@@ -9,3 +26,62 @@ class NarrationSummary(BaseModel):
     words: int = 0
     missing: list[str] = []
     """What could not be made, and why."""
+
+
+def keep_facts(project: Project, source: Path, progress: Progress) -> None:
+    """Copy the user's facts into the project, where later runs find them."""
+    file, text = NarrationFiles.of(project).facts, "".join(f"{line}\n" for line in read_facts(source))
+    if source.resolve() != file.resolve():
+        write_stage(project, "facts", {file: text}, progress)
+
+
+def draft_narration(
+    project: Project, photos: Mapping[str, Path], models: Models, narrator: Path | None, progress: Progress
+) -> list[str]:
+    """Write `claims.json` and `drafts.json` for the rooms that `photos` show. Returns what is missing."""
+    files, home = NarrationFiles.of(project), Home.from_project(project)
+    rooms = [
+        room.model_copy(update={"photos": own})
+        for room in home.rooms
+        if (own := [photo for photo in room.photos if photo in photos])
+    ]
+    facts = facts_by_room(read_facts(files.facts) if files.facts.exists() else [], home, progress)
+    seen, blind = find_claims(project, rooms, photos, models, progress)
+    claims = {room.id: unopposed(seen.rooms.get(room.id, ()), facts.get(room.id, ())) for room in rooms}
+
+    def make(models: Models | None) -> Drafts:
+        propose = _proposer(project, narrator, photos, models) if narrator and models else None
+        write = models.author.write if models and any(claims.values()) else None
+        return write_drafts(rooms, claims, facts, write, propose, progress)
+
+    settings: dict[str, JsonValue] = {
+        "rooms": [room.model_dump(mode="json", include={"id", "name", "kind", "entry"}) for room in rooms],
+        "facts": {room: list(own) for room, own in facts.items()},
+    }
+    inputs = [files.claims, *([narrator] if narrator else [])]
+    _, mute = run_with_models(
+        project, "drafts", files.drafts, Drafts, make, models, ["writer"], settings, inputs, progress
+    )
+    missing = [f"The rooms are not described: {blind}"] if blind else []
+    return missing + ([f"The facts are listed, not written up: {mute}"] if mute and any(claims.values()) else [])
+
+
+def _proposer(project: Project, folder: Path, photos: Mapping[str, Path], models: Models) -> Propose:
+    from roomreel.narration.spatial.narrator import Narrator
+    from roomreel.narration.spatial.recipe import REQUEST
+
+    try:
+        narrator = Narrator.load(folder, models.device)
+    except ModelUnavailable as reason:
+        raise RoomreelError(f"{folder} needs the model that it was trained on, and {reason}. Go online once.") from None
+    views = Scene.from_project(project).views if project.sparse.exists() else []
+    poses = {view.name: view.camera.world_from_camera for view in views if not view.part}
+    order = {view.name: index for index, view in enumerate(views)}
+
+    def propose(room: Room, notes: Notes) -> str:
+        names: Sequence[str] = sorted(room.photos[:VIEWS], key=lambda name: order.get(name, len(order)))
+        request = f"{REQUEST} Speak only of {notes.room}, which has {', '.join(notes.claims)}."
+        pictures = [read_image(photos[name]) for name in names]
+        return narrator.write(pictures, [poses.get(name) for name in names], request, most_tokens=80)
+
+    return propose

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Literal, Self
 
 import numpy as np
@@ -102,14 +103,14 @@ class Walk:
         facing = (ends[1] - ends[0])[:2] if entered else self.headings[0]
         inside = self.positions[door:end][self.along[door:end] < self.along[door] + 3].mean(axis=0)
         to_door, to_room = (_bearing(facing, (place - here)[:2]) for place in (self.positions[door], inside))
-        turn = _bearing(self.headings[entered], self.headings[door])
+        turn = sum(_bearing(*pair) for pair in pairwise(self.headings[entered : door + 1]))
         if np.linalg.norm(self.positions[door] - here) < 1 or not self.unbroken(entered, door):
             return None
         if max(abs(to_door), abs(to_room), abs(turn) / 2) < 20:
             return "ahead"
         sides: tuple[tuple[Side, int], ...] = ("left", 1), ("right", -1)
         for side, sign in sides:
-            if sign * turn > 0 and all(25 < sign * bearing < 140 for bearing in (to_door, to_room)):
+            if sign * turn > 0 and 15 < sign * to_door < 150 and 25 < sign * to_room < 150:
                 return side
         return None
 

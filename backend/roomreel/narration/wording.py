@@ -4,17 +4,21 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+PAIRING = "pairs", "combines"
+OWNING = (
+    *PAIRING, "has", "offers", "features", "brings together", "comes with", "includes", "adds", "opens with",
+    "welcomes you with", "greets you with", "enjoys", "you'll find", "there is", "there are", "note",
+)  # fmt: skip
+"""Verbs that a fact must follow."""
+CLOSING = "set the tone", "sets the tone", "stand out", "stands out"
+"""Verbs that can end a sentence."""
 VERBS = (
-    "has", "have", "offers", "features", "combines", "pairs", "brings together", "comes with", "includes", "adds", "add",
-    "opens with", "welcomes you with", "greets you with", "enjoys", "is finished with", "set the tone", "sets the tone",
-    "complete", "completes", "define", "defines", "give character to", "stand out", "stands out", "come together",
-    "you'll find", "there is", "there are", "note", "step into", "we reach", "we come to", "lies", "is", "round out",
-    "rounds out", "finish", "finishes",
+    *OWNING, *CLOSING, "complete", "completes", "define", "defines", "give character to", "gives character to", "round out", "rounds out",
+    "step into", "we reach", "we come to", "lies", "is",
 )  # fmt: skip
-LINKS = (
-    ",", "and", "with", "in", "its", "it", "this room", "the room", "the space", "the picture", "the look", "also", "too",
-    "plus", "along with", "as well as", "here", "next", "where", "which", "while",
-)  # fmt: skip
+PLACES = "the room", "the space"
+ENDINGS = *PLACES, "the picture", "the look", "too", "here"
+LINKS = *ENDINGS, ",", "and", "with", "in", "it", "also", "plus", "along with", "as well as", "next", "where", "which"
 """None of these says where a thing is, how large or new it is, how many there are, or whom it suits."""
 _STYLE = """
     a airy also an and appealing are as at attractive be beautiful beautifully boasting boasts both brings by calm can
@@ -27,9 +31,10 @@ _STYLE = """
 """
 """Words of taste and of guiding, which a trained narrator may use as well."""
 _WHO = re.compile(
-    r"\b(famil(y|ies)(?! (bath ?)?room)|child(ren)?(?!-)|kids?|couples?|singles|bachelors?|adults?|seniors?|retire[de]\w*"
-    r"|students?|professionals|empty.nesters?|newlyweds?|christians?|muslims?|jewish|hindus?|catholics?|ethnic"
-    r"|able.bodied|(perfect|ideal|suit(s|ed|able)) (for |to )?(a |an |the )?(young|mature|single|first.time|wom[ae]n|m[ae]n))\b",
+    r"\b(famil(y|ies)(?! (bath ?)?room)|child(ren)?|kids?|couples?(?! of)|singles|bachelors?|adults?|seniors?"
+    r"|retire[de]\w*|students?|professionals|empty.nesters?|newlyweds?|christians?|muslims?|jewish|hindus?|catholics?"
+    r"|ethnic|able.bodied|(perfect|ideal|suit(s|ed|able)) (for |to )?(an? |the )?"
+    r"(young|mature|single|professional|first.time|wom[ae]n|m[ae]n))\b",
     re.IGNORECASE,
 )
 

@@ -12,22 +12,24 @@ from typing import Any
 
 import torch
 
+from roomreel.narration.grammar import may_follow
 from roomreel.narration.wording import LINKS, VERBS, Notes
 
-_BEAMS, _MOST_LINKS, _MOST_TOKENS = 8, 3, 60
+_BEAMS, _MOST_LINKS, _MOST_TOKENS = 5, 3, 60
 _TASK = (
     "You write the voice-over of a home's video tour. Turn the notes into one short, natural sentence. "
     "Use every note, word for word, and add no facts."
 )
-_EXAMPLES = (
-    (Notes(("a skylight", "slate flooring", "a bench"), "the porch"), "The porch pairs a skylight with slate flooring and a bench."),
-    (Notes(("a wet bar", "dimmed lighting", "cork walls"), "the den", "downstairs"), "Downstairs, the den offers a wet bar, dimmed lighting and cork walls."),
-    (Notes(("a stove", "shutters")), "A stove and shutters complete the picture."),
-    (Notes(("bay windows", "a dado rail", "parquet"), "the parlour"), "Bay windows, a dado rail and parquet set the tone in the parlour."),
-    (Notes(("a workbench", "strip lighting"), "the workshop", "to the right"), "To the right is the workshop, with a workbench and strip lighting."),
-    (Notes(("a radiator", "cornices", "a hatch")), "It also has a radiator, cornices and a hatch."),
-    (Notes(("a sauna", "cedar walls", "a plunge pool"), "the spa"), "In the spa, you'll find a sauna and cedar walls, plus a plunge pool."),
-)  # fmt: skip
+_EXAMPLES = {
+    "the porch; a skylight; slate flooring; a bench": "The porch pairs a skylight with slate flooring and a bench.",
+    "downstairs; the den; a wet bar; dimmers": "Downstairs, the den offers a wet bar and dimmers.",
+    "a stove; shutters": "A stove and shutters complete the picture.",
+    "the parlour; bay windows; coving; parquet": "Bay windows, coving and parquet set the tone in the parlour.",
+    "to the right; the shed; a workbench; power": "To the right is the shed, with a workbench and power.",
+    "a radiator": "There is a radiator, too.",
+    "the spa; a sauna; cedar walls; a hot tub": "In the spa, you'll find a sauna and cedar walls, plus a hot tub.",
+    "cornices; a hatch": "It also has cornices and a hatch.",
+}
 
 
 @dataclass(frozen=True)
@@ -44,8 +46,8 @@ class Writer:
         self._model, self._tokenizer = model, tokenizer
         self._tokens = cache(lambda text: tuple(tokenizer.encode(text, add_special_tokens=False)))
         self._chat = [{"role": "system", "content": _TASK}]
-        for notes, sentence in _EXAMPLES:
-            self._chat += [{"role": "user", "content": _shown(notes)}, {"role": "assistant", "content": sentence}]
+        for notes, sentence in _EXAMPLES.items():
+            self._chat += [{"role": "user", "content": notes}, {"role": "assistant", "content": sentence}]
         # What two prompts begin with is read once for all.
         first, second = (self._prompt(Notes((word,))) for word in ("x", "y"))
         self._known = next(index for index, (a, b) in enumerate(zip(first, second, strict=False)) if a != b) - 3
@@ -53,7 +55,7 @@ class Writer:
 
     @torch.inference_mode()
     def write(self, notes: Notes, avoid: Collection[str] = (), not_first: Collection[str] = ()) -> list[str]:
-        """Sentences, the likeliest first, with none of the verbs in `avoid`."""
+        """Sentences, the likeliest first, with none of the verbs and links in `avoid`."""
         memory = copy.deepcopy(self._cache)
         tokens = self._tensor([self._prompt(notes)[self._known :]])
         beams: list[tuple[float, list[_Draft]]] = [(0.0, [_Draft()])]
@@ -75,7 +77,7 @@ class Writer:
             memory.reorder_cache(self._tensor([row for _, row, _, _ in steps]))
             tokens = self._tensor([[token] for _, _, token, _ in steps])
             beams = [(score, own) for score, _, _, own in steps]
-        return [sentence for _, sentence in sorted(finished, reverse=True)]
+        return [sentence.replace(", and ", " and ") for _, sentence in sorted(finished, reverse=True)]
 
     def _continuations(
         self, draft: _Draft, notes: Notes, avoid: Collection[str], not_first: Collection[str]
@@ -86,14 +88,14 @@ class Writer:
         verbs = sum(word in VERBS for word in words)
         options = left + (["."] if not left and verbs else [])
         if since < _MOST_LINKS:
-            options += [verb for verb in VERBS if verb not in avoid and verb not in words and verbs < 2]
+            options += [verb for verb in VERBS if verb not in words and verbs < 2]
             options += [link for link in LINKS if link in (",", "and") or link not in words]
         for option in options:
-            if words or (option not in not_first and option != ","):
+            if option not in avoid and (words or option not in not_first) and may_follow(words, option, notes):
                 yield _Draft((*words, option), self._tokens(_joined((*words, option))[len(_joined(words)) :]))
 
     def _prompt(self, notes: Notes) -> tuple[int, ...]:
-        chat = [*self._chat, {"role": "user", "content": _shown(notes)}]
+        chat = [*self._chat, {"role": "user", "content": "; ".join(notes.phrases)}]
         return self._tokens(self._tokenizer.apply_chat_template(chat, add_generation_prompt=True, tokenize=False))
 
     def _tensor(self, values: Any) -> torch.Tensor:
@@ -105,10 +107,6 @@ def _credit(draft: _Draft, notes: Notes) -> float:
     return 1.5 * sum(word in notes.phrases for word in draft.words)
 
 
-def _shown(notes: Notes) -> str:
-    return "; ".join(notes.phrases)
-
-
 def _joined(words: tuple[str, ...]) -> str:
-    text = "".join(word if word in ",." else f" {word}" for word in words).lstrip()
+    text = "".join(word if word in (",", ".") else f" {word}" for word in words).lstrip()
     return text[:1].upper() + text[1:]
