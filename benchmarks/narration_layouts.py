@@ -56,8 +56,8 @@ def judge(folder: Path, root: Path) -> Counter[str]:
     project, path, views = Project.open(root), pipeline.read_path(root), pipeline.read_scene(root).views
     home = find_rooms(project, Album.from_project(project).files(project), SILENT)
     spans, frame = [], 0
-    for room, frames in groupby(rooms_along(project, home, path)):
-        spans.append(Span(room=room, start=frame / path.fps, end=(frame := frame + len(list(frames))) / path.fps))
+    for name, frames in groupby(rooms_along(project, home, path)):
+        spans.append(Span(room=name, start=frame / path.fps, end=(frame := frame + len(list(frames))) / path.fps))
 
     # Each frame's true place, by the affine map that lays its part's cameras on the true ones.
     def rows(own: Floats) -> Floats:
@@ -65,14 +65,14 @@ def judge(folder: Path, root: Path) -> Counter[str]:
         return np.column_stack([points, np.ones(len(points))])
 
     numbers, placed = {photo["name"]: n for n, photo in enumerate(truth["photos"])}, np.zeros((len(path), 3))
-    for start, end in path.shots:
+    for first, last in path.shots:
         part = min(
-            views, key=lambda v: float(np.linalg.norm(v.camera.position - path.world_from_camera[start, :3, 3]))
+            views, key=lambda v: float(np.linalg.norm(v.camera.position - path.world_from_camera[first, :3, 3]))
         ).part
         own = [view for view in views if view.part == part]
         ours, theirs = np.array([v.camera.world_from_camera for v in own]), poses[[numbers[v.name] for v in own]]
         fit = np.linalg.lstsq(rows(ours), rows(theirs)[:, :3])[0]
-        placed[start:end] = rows(path.world_from_camera[start:end])[: end - start] @ fit
+        placed[first:last] = rows(path.world_from_camera[first:last])[: last - first] @ fit
     inside = Home.from_seed(truth["seed"]).plan.rooms
     names = [room.name for room in inside]
     where = distances(placed, [room.box for room in inside]).argmin(axis=1)

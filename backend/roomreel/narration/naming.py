@@ -11,6 +11,8 @@ from roomreel.narration.kinds import KINDS
 
 _STREET = r"st|street|rd|road|lane|ln|ave|avenue|drive|dr|way|court|ct|close|place|crescent|terrace|blvd"
 _KEYFRAME = re.compile(r"\.\w{3,4}-\d{4}$")
+_HASH = re.compile(r"[\da-f]{8,}(-[\da-f]{4,})*(?![a-z])", re.IGNORECASE)
+"""It may spell "bed" by chance."""
 _NO_ROOM = re.compile(
     r"\W*((\d+\w*|dcim|img|dsc|cam(era)?|photos?|pictures?|pics|images?|videos?|clips?|frames|raw|jpe?g|hdr|mls|web|print"
     r"|(hi|high|low)|res|edit(ed|s)?|exports?|final|originals?|selects?|new|old|folder|untitled|day|shoot|set|part|take"
@@ -39,7 +41,7 @@ def labels_of(photos: Collection[str]) -> dict[str, Label]:
     shared = set.intersection(*(set(path.parent.parts) for path in paths.values())) if paths else set()
     labels = {}
     for photo, path in paths.items():
-        own = _from_file(_KEYFRAME.sub("", path.stem))
+        own = _from_file(_HASH.sub("", _KEYFRAME.sub("", path.stem)))
         folders = [label for part in path.parent.parts[::-1] if (label := _from_folder(part, part in shared))]
         if folder := next((label for label in folders if label.kind or not own), None):
             labels[photo] = Label(folder.name, folder.kind, True, folder.facts + (own.facts if own else ()))

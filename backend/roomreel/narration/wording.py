@@ -13,8 +13,8 @@ OWNING = (
 CLOSING = "set the tone", "sets the tone", "stand out", "stands out"
 """Verbs that can end a sentence."""
 VERBS = (
-    *OWNING, *CLOSING, "complete", "completes", "define", "defines", "give character to", "gives character to", "round out", "rounds out",
-    "step into", "we reach", "we come to", "lies", "is",
+    *OWNING, *CLOSING, "complete", "completes", "define", "defines", "give character to", "gives character to",
+    "round out", "rounds out", "step into", "we reach", "we come to", "lies", "is",
 )  # fmt: skip
 PLACES = "the room", "the space"
 ENDINGS = *PLACES, "the picture", "the look", "too", "here"

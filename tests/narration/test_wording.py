@@ -1,0 +1,107 @@
+"""What the writer may say, and the files that carry it."""
+
+import html
+
+import av
+import numpy as np
+import pysubs2
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from narrator_support import pictures, save_tiny_qwen
+from PIL import Image
+
+from roomreel.core.progress import SILENT
+from roomreel.narration import texts
+from roomreel.narration.claims import Claim
+from roomreel.narration.drafts import write_drafts
+from roomreel.narration.grammar import may_follow
+from roomreel.narration.home import Home, Room, Span
+from roomreel.narration.loading import load_vlm
+from roomreel.narration.script import Cue
+from roomreel.narration.witness import Witness
+from roomreel.narration.wording import Notes, stated
+
+NOTES = Notes(("a vanity", "twin sinks", "wood flooring"), "the bathroom")
+AWKWARD = '<b>Big</b> {\\an8} %s "room" \\N --> & \N{HOUSE BUILDING}'
+
+
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "The bathroom has a vanity and a fireplace.",
+        "The bathroom has wood sinks.",
+        "The bathroom has twin sinks in 12 square metres.",
+        "The bathroom is perfect for families.",
+        "The bathroom has no wood flooring.",
+    ],
+)
+def test_the_check_refuses_what_is_not_in_the_notes(sentence):
+    assert stated(sentence, NOTES.phrases) is stated(sentence, NOTES.phrases, styled=True) is None
+
+
+@pytest.mark.parametrize(
+    ("words", "allowed"),
+    [
+        ("the bathroom|pairs|a vanity|with|twin sinks|and|wood flooring|.", True),
+        ("a vanity|,|twin sinks|and|wood flooring|complete|the bathroom|.", True),
+        ("the bathroom|has|a vanity|with|twin sinks", False),
+        ("the bathroom|has|twin sinks|in|a vanity", False),
+        ("the bathroom|has|a vanity|,|twin sinks|.", False),
+        ("a vanity|and|twin sinks|completes", False),
+        ("there is|twin sinks", False),
+    ],
+)
+def test_grammar(words, allowed):
+    words = words.split("|")
+    assert all(may_follow(words[:n], word, NOTES) for n, word in enumerate(words)) == allowed
+
+
+def test_a_trained_narrator_keeps_its_style_and_loses_its_inventions():
+    room = Room(id="b", name="Bathroom", kind="bathroom", photos=["b.jpg"])
+    text = (
+        "Let's step into this lovely bathroom, boasting twin sinks! Relax in the sauna. You'll love the vanity. It has"
+    )
+    claims = {"b": [Claim(phrase=phrase) for phrase in NOTES.claims]}
+    drafts = write_drafts([room], claims, {}, None, lambda room, notes: text, SILENT)
+    assert texts.summary(drafts, Home(rooms=[room]), [Span(room="b", start=0, end=9)]) == (
+        "Let's step into this lovely bathroom, boasting twin sinks! You'll love the vanity.\n"
+    )
+
+
+@pytest.mark.parametrize("family", ["Qwen2VL", "Qwen3VL"])
+def test_questions_asked_together_get_the_answers_that_they_would_alone(tmp_path, family):
+    save_tiny_qwen(tmp_path, family)
+    model, processor = load_vlm(str(tmp_path), "cpu")
+    picture, questions = pictures(1)[0], ["Is it?", "Is there a rather long question here?"]
+    together = Witness(model.float(), processor).answer(picture, [(question, ["yes"]) for question in questions])
+    tokens = sorted({processor.tokenizer.encode(opening)[0] for opening in ("y", "Y", " ")})
+    for question, answer in zip(questions, together, strict=True):
+        message = {"role": "user", "content": [{"type": "image"}, {"type": "text", "text": question}]}
+        prompt = processor.apply_chat_template([message], add_generation_prompt=True, tokenize=False)
+        with torch.inference_mode():
+            logits = model(**processor(text=[prompt], images=[Image.fromarray(picture)], return_tensors="pt")).logits
+        assert np.isclose(answer[0], logits[0, -1].softmax(0)[tokens].sum(), rtol=1e-3)
+
+
+def test_a_player_shows_awkward_text_as_it_is(tmp_path):
+    cues = [Cue(start=1, end=3, text=AWKWARD)]
+    (file := tmp_path / "captions.srt").write_text(texts.srt(cues), encoding="utf-8")
+    with av.open(file) as container:
+        (shown,) = (one.ass.decode() for packet in container.demux() for one in packet.decode())
+    assert "{\\b1}" not in shown and "{\\an8}" not in shown
+    assert shown.replace("\N{WORD JOINER}", "").endswith(AWKWARD)
+    vtt = texts.vtt(cues)
+    assert "<b>" not in vtt and vtt.count("-->") == 1
+    assert AWKWARD in html.unescape(vtt).replace("\N{WORD JOINER}", "")
+
+
+@given(st.lists(st.text("abcdefg.,", min_size=1, max_size=14), min_size=1, max_size=60))
+def test_captions_hold_every_word_in_two_short_lines_within_the_cue(words):
+    cues = [Cue(start=2, end=40, text=" ".join(words))]
+    for captions in map(pysubs2.SSAFile.from_string, (texts.srt(cues), texts.vtt(cues))):
+        screens = [caption.plaintext.splitlines() for caption in captions]
+        assert " ".join(line for screen in screens for line in screen).split() == words
+        assert all(len(screen) <= 2 and max(map(len, screen)) <= 42 for screen in screens)
+        assert (captions[0].start, captions[-1].end) == (2000, 40_000)
