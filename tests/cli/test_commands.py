@@ -36,7 +36,10 @@ def run(*arguments, cwd=None):
     [
         ("tour missing -o p", "missing"),
         ("tour empty -o p", "empty"),
-        ("tour one -o p", "one"),
+        ("tour one -o p --music one/0001.jpg", "0001.jpg has no sound"),
+        ("tour one -o p --originals-url example", "originals_url"),
+        ("reconstruct one -o p", "one"),
+        ("export empty", "project.json"),
         ("tour one -o p --size 641x360", "640x360"),
         ("tour one -o p --size big", "WIDTHxHEIGHT"),
         ("splat empty", "project.json"),
@@ -83,6 +86,7 @@ def test_photos_become_a_film_through_ctrl_c_at_every_stage(tmp_path):
         shutil.copy(photo, source)
     project = tmp_path / "project"
     command = [sys.executable, "-c", SHORT_DRAFT, "tour", source, "-o", project, "--preset=draft", "--size=320x180"]
+    command.append("--no-narration")
     for moment in ("%", "Training splats: 40%", "Rendering the film: 40%"):
         with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as job:
             said = ""
@@ -151,6 +155,19 @@ def test_photos_become_a_film_through_ctrl_c_at_every_stage(tmp_path):
         ),
         ("eval inbetween m --generator guide", "eval_inbetween", {"source": "m", "generators": ["guide"]}),
         ("eval inbetween --photos p --sets 2", "eval_inbetween", {"photos": "p", "sets": 2}),
+        (
+            "tour a -o p --seconds 45 --no-straighten --leave-out x y --no-narration",
+            "tour",
+            {"source": "a", "project": "p", "narrate": False}
+            | {"wishes": {"seconds": 45, "straighten": False, "leave_out": ["x", "y"]}},
+        ),
+        ("edit p --size 64x32 --voice", "edit", {"project": "p", "wishes": {"size": (64, 32), "voice": True}}),
+        (
+            "export p --shape 9:16 1:1 --cut unbranded --timeline",
+            "export",
+            {"project": "p", "shapes": ["9:16", "1:1"], "cuts": ["unbranded"], "timeline": True},
+        ),
+        ("gather a -o p", "gather", {"source": "a", "project": "p"}),
         ("demo", "demo", {"project": "demo"}),
     ],
 )

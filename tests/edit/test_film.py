@@ -1,4 +1,5 @@
 import json
+import shutil
 from dataclasses import replace
 from fractions import Fraction
 
@@ -6,6 +7,7 @@ import av
 import numpy as np
 import psutil
 import pytest
+from edit_support import decode
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -13,21 +15,15 @@ from roomreel import pipeline
 from roomreel.core.errors import Cancelled, RoomreelError
 from roomreel.core.images import read_image, write_image
 from roomreel.core.progress import Progress
-from roomreel.edit.h264 import write_h264
-from roomreel.edit.timeline import Timeline
-from roomreel.paths.camera_path import CameraPath
-
-
-def decode(file):
-    with av.open(file) as container:
-        return [frame.to_ndarray(format="rgb24").astype(float) for frame in container.decode(video=0)]
+from roomreel.edit.delivery.video import write_h264
+from roomreel.edit.timeline import Shot, Timeline
 
 
 @pytest.fixture
 def edited(project):
     pipeline.path(project, seconds=2, fps=15, size=(160, 96))
     pipeline.write_path(project, "tour", replace(pipeline.read_path(project), cuts=(18,)))
-    pipeline.edit(project)
+    pipeline.edit(project, name="tour")
     return project
 
 
@@ -69,7 +65,7 @@ def test_the_users_trims_are_played_and_outlive_a_rebuild(edited):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"end": 99}, "past the 30 frames"),
+        ({"end": 99, "bounds": None}, "past the 30 frames"),
         ({"start": 30}, "does not end after"),
         ({"dissolve": 13}, "shorter than its dissolves"),
         ({"id": "tour-1"}, "same id"),
@@ -93,15 +89,22 @@ def test_cancelling_an_encode_leaves_the_last_film(edited):
     assert not list(edited.rglob(".partial*"))
 
 
-@given(st.lists(st.integers(1, 70), min_size=1, max_size=6))
-def test_every_frame_of_a_path_plays_once_with_weights_that_sum_to_one(lengths):
-    *cuts, count = np.cumsum(lengths).tolist()
-    path = CameraPath(30, (32, 32), np.tile(np.eye(4), (count, 1, 1)), np.ones((count, 4)), tuple(cuts))
-    timeline = Timeline.from_path("tour", path)
+@given(st.lists(st.tuples(st.integers(8, 40), st.integers(0, 4), st.integers(0, 2)), min_size=1, max_size=6))
+def test_every_frame_plays_once_and_the_cuts_tile_the_film(rows):
+    shots = [
+        Shot(id=f"s{k}", kind="photo", photos=["a"], start=-2, end=length - 2, dissolve=dissolve, gap=gap)
+        for k, (length, dissolve, gap) in enumerate(rows)
+    ]
+    timeline = Timeline(fps=30, size=(32, 32), shots=shots)
     layers = list(timeline.layers())
-    assert len(layers) == timeline.frames
-    assert sorted(frame for layer in layers for _, frame, _ in layer) == list(range(count))
-    assert [sum(weight for *_, weight in layer) for layer in layers] == pytest.approx([1] * len(layers))
+    played = [(shot.id, frame) for layer in layers for shot, frame, _ in layer]
+    assert sorted(played) == [(shot.id, frame) for shot in shots for frame in range(shot.start, shot.end)]
+    assert [sum(weight for *_, weight in layer) for layer in layers] == pytest.approx(
+        [min(len(one), 1) for one in layers]
+    )
+    assert sum(last - first + shot.gap for shot, first, last in timeline.cuts()) == timeline.frames == len(layers)
+    for shot, first, last in timeline.cuts():
+        assert all(any(own is shot and weight >= 0.5 for own, _, weight in layer) for layer in layers[first:last])
 
 
 def test_a_new_path_is_played_whole(edited):
@@ -115,6 +118,7 @@ def test_a_film_is_the_same_from_new_frames_and_from_their_files(edited):
     pipeline.encode(edited)
     first = (film := edited / "tour.mp4").read_bytes()
     film.unlink()
+    shutil.rmtree(edited / "cache")
     pipeline.encode(edited)
     assert film.read_bytes() == first
 
@@ -138,7 +142,7 @@ def test_a_cancelled_film_keeps_the_frames_that_it_rendered(edited):
     updates = []
     with pytest.raises(Cancelled):
         pipeline.encode(edited, progress=Progress(updates.append, is_cancelled=lambda: len(updates) == 9))
-    assert pipeline.render(edited).reused == 9
+    assert pipeline.render(edited).reused == sum(update.task == "Rendering the film" for update in updates) > 5
 
 
 def test_a_long_film_needs_no_more_memory_than_a_short_one(project):
@@ -150,6 +154,7 @@ def test_a_long_film_needs_no_more_memory_than_a_short_one(project):
             sizes.clear()
             pipeline.encode(project, progress=Progress(lambda _: sizes.append(psutil.Process().memory_info().rss)))
             (project / "tour.mp4").unlink()
+            shutil.rmtree(project / "cache")
             yield max(sizes)
 
     sizes = []

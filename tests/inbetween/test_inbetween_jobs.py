@@ -117,9 +117,9 @@ def test_a_cut_gets_in_betweens_at_the_tours_pace_until_the_path_changes(project
     assert (made.end - made.start) / 8 == pytest.approx(max(calm_seconds(poses[:1], poses[-1:])[0] + 1.5, 3), rel=0.15)
     timeline = pipeline.edit(project)
     shots = json.loads((project / "tour.json").read_text())["shots"]
-    assert [(s["kind"], s["generator"]) for s in shots] == [
+    assert [(s["kind"], s.get("generator")) for s in shots] == [
         ("reconstructed", None),
-        ("inbetween", "guide"),
+        ("generated", "guide"),
         ("reconstructed", None),
     ]
     assert pipeline.encode(project).frames == timeline.frames == len(film := decoded(project / "tour.mp4"))

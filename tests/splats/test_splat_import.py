@@ -107,6 +107,7 @@ def test_a_tour_uses_imported_splats_and_never_trains_over_them(elsewhere, tmp_p
     monkeypatch.setenv("ROOMREEL_DEPTH_MODEL", "")
     (folder, rows), root, notes = elsewhere, tmp_path / "project", []
     file, options = save_moved(tmp_path / "theirs.ply", rows, COLMAP_FROM_TRUE), {"size": (64, 48), "masks": "off"}
+    options["narrate"] = False
     assert pipeline.tour(folder, root, splats=file, **options).splats.source == "theirs.ply"
     ours = (root / "splats/scene.ply").read_bytes()
     file.unlink()

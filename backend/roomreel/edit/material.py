@@ -1,5 +1,6 @@
 """What a project has to make a film from. Each part is read when it is first needed."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, cached_property, partial
@@ -22,8 +23,10 @@ from roomreel.paths.camera_path import CameraPath
 from roomreel.paths.pace import calm_seconds
 from roomreel.scene.model import Scene, View
 
-_CLEARANCE = 0.7
-"""Seconds that are cut on either side of what is left out."""
+LEAST_PHOTOS = 10
+"""Fewer make no splats worth showing, and may have been joined by no more than a watermark."""
+_CLEARANCE, _APPROACH = 0.7, 2.2
+"""Seconds that are cut on either side of a picture that is left out, and of a room on a path."""
 
 
 class Material:
@@ -59,6 +62,11 @@ class Material:
     @cached_property
     def views(self) -> dict[str, View]:
         return {view.name: view for view in self.scene.views} if self.scene else {}
+
+    @cached_property
+    def well_placed(self) -> set[str]:
+        sizes = Counter(view.part for view in self.views.values())
+        return {name for name, view in self.views.items() if sizes[view.part] >= LEAST_PHOTOS}
 
     @cached_property
     def scene_version(self) -> str:
@@ -113,6 +121,11 @@ class Material:
             hidden |= found
         return hidden
 
+    @cached_property
+    def in_closed_rooms(self) -> set[str]:
+        """The pictures of the rooms that are left out whole."""
+        return {photo for room in self.home.rooms if self.left_out.issuperset(room.photos) for photo in room.photos}
+
     def keyframes_at(self, clip: Clip, times: Floats) -> tuple[list[Picture], Ints]:
         """The clip's keyframes, and which is nearest to each time."""
         keyframes = [picture for picture in self.album.pictures if picture.video == clip.name]
@@ -122,7 +135,7 @@ class Material:
     def allowed_in(self, clip: Clip, fps: float) -> Bools:
         """For each of the clip's frames at the rate `fps`."""
         keyframes, nearest = self.keyframes_at(clip, np.arange(int(clip.seconds * fps) + 1) / fps)
-        return _cleared(np.array([keyframe.name in self.left_out for keyframe in keyframes])[nearest], fps)
+        return _cleared(np.array([keyframe.name in self.left_out for keyframe in keyframes])[nearest], _CLEARANCE * fps)
 
     def nearest_views(self, poses: Floats) -> list[View]:
         views = list(self.views.values())
@@ -133,9 +146,11 @@ class Material:
         path = self.path(name)
         if not (self.left_out and self.views):
             return np.ones(len(path), bool)
-        closed = [room.id for room in self.home.rooms if self.left_out.issuperset(room.photos)]
+        closed = [self.room_of[photo].id for photo in self.in_closed_rooms]
         near = [view.name in self.left_out for view in self.nearest_views(path.world_from_camera[::5])]
-        return _cleared(np.isin(self.rooms_along(name), closed) | np.repeat(near, 5)[: len(path)], path.fps)
+        # The camera looks into a room for a while before it gets there.
+        apart = _cleared(np.isin(self.rooms_along(name), closed), _APPROACH * path.fps)
+        return apart & _cleared(np.repeat(near, 5)[: len(path)], _CLEARANCE * path.fps)
 
     def _rooms_along(self, name: str) -> list[str]:
         path = self.path(name)
@@ -147,8 +162,8 @@ class Material:
         ]
 
 
-def _cleared(hidden: Bools, fps: float) -> Bools:
-    return np.asarray(~binary_dilation(hidden, iterations=max(round(_CLEARANCE * fps), 1)))
+def _cleared(hidden: Bools, frames: float) -> Bools:
+    return np.asarray(~binary_dilation(hidden, iterations=max(round(frames), 1)))
 
 
 def runs(flags: Bools) -> list[tuple[int, int]]:

@@ -11,6 +11,8 @@ from roomreel.core.files import atomic, value_hash
 from roomreel.core.limits import LONGEST_SIDE, MOST_FRAMES
 from roomreel.core.progress import SILENT
 from roomreel.core.project import Project
+from roomreel.edit.graphics.brand import Brand
+from roomreel.edit.graphics.schedule import contact_seconds
 from roomreel.edit.material import Material
 from roomreel.edit.privacy.veils import Veils
 from roomreel.edit.sound import recording_seconds
@@ -182,6 +184,7 @@ def _propose(material: Material, board: Storyboard, path: str | None, fps: float
     if not board.shots:
         project.forget("storyboard")
     base = project.last_summary("storyboard", Proposal) or Proposal()
+    wanted = board.seconds and max(board.seconds - contact_seconds(Brand.from_project(project)), 1)
 
     def playable(line: Line) -> bool:
         if line.path:
@@ -193,24 +196,24 @@ def _propose(material: Material, board: Storyboard, path: str | None, fps: float
         )
 
     def work(_: str) -> Proposal:
-        proposer, theirs, asked = Proposer(material, board, path, fps), changed(base.lines, board.shots), board.seconds
+        proposer, theirs = (
+            Proposer(material, board, path, fps),
+            list(filter(playable, changed(base.lines, board.shots))),
+        )
+        asked, short = wanted, 0.0
         for _attempt in range(2):
-            proposal = proposer.propose(asked, [line for line in theirs if playable(line)])
+            proposal = proposer.propose(asked, theirs)
             lines = merge(base.lines, board.shots, proposal.lines, playable)
-            if not (board.seconds and asked):
+            if wanted is None or asked is None:
                 break
             # Dissolves between clips or along a path take time off, which shows only now.
             shots = Assembler(material, board, proposal, fps).shots(lines)
-            short = board.seconds - sum(len(shot) - shot.dissolve for shot in shots) / fps
+            short = wanted - sum(len(shot) - shot.dissolve for shot in shots) / fps
             asked += short
         if board.seconds and abs(short) > 1:
-            cause = (
-                "there is no more to show without lingering" if short > 0 else "the shots that must stay take that long"
-            )
-            proposal.notes = [
-                *proposal.notes,
-                f"The film lasts {board.seconds - short:.0f} s, not {board.seconds:g}: {cause}.",
-            ]
+            cause = "there is no more to show" if short > 0 else "the shots that must stay take that long"
+            note = f"The film lasts {board.seconds - short:.0f} s, not {board.seconds:g}: {cause}."
+            proposal.notes = [*proposal.notes, note]
         for note in proposal.notes:
             progress.note(note)
         board.shots = lines
@@ -221,7 +224,8 @@ def _propose(material: Material, board: Storyboard, path: str | None, fps: float
     clips = [clip.model_dump() for clip in material.album.clips]
     walk = [material.hash(file) for file in (project.path(path), project.splats)] if path else None
     settings: dict[str, JsonValue] = {
-        **board.model_dump(mode="json", include={"seconds", "inbetweens", "parallax", "staged"}),
+        **board.model_dump(mode="json", include={"inbetweens", "parallax", "staged"}),
+        "seconds": wanted,
         "material": value_hash(
             [pictures, clips, material.home.model_dump(), sorted(material.left_out), path, walk, fps]
         ),

@@ -68,6 +68,8 @@ class Shot(BaseModel, extra="forbid"):
     """The photo, or those that an in-between is made from."""
     gains: list[Gains] = []
     """The white balance of each."""
+    leans: list[Lean | None] = []
+    """What an in-between straightens in each, to meet the photo shots on its two sides."""
     move: Move | None = None
     generator: Generator | None = None
     light: str | None = None

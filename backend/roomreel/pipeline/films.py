@@ -82,8 +82,8 @@ def export(
     if not (films or timeline):
         raise RoomreelError("With no films, there is nothing to export. Add --timeline.")
     opened = Project.open(Path(project))
-    folder = delivery.delivery_folder(opened, Path(output) if output else None)
     names = delivery.chosen_cuts(opened, cuts) if films else []
+    folder = delivery.delivery_folder(opened, Path(output) if output else None)
     sizes = {shape: delivery.size_of(shape, resolution) for shape in shapes or ["16:9"]}
     with _current(project, progress) as (material, edited):
         return delivery.export(material, edited, folder, sizes, names, codec, otio=timeline, device=device)

@@ -6,15 +6,14 @@ from pydantic import BaseModel
 
 from roomreel.core.errors import NoOverlap, RoomreelError
 from roomreel.core.jobs import checked
-from roomreel.core.limits import FilmSize, Fps, Location
+from roomreel.core.limits import FilmSize, Fps, Location, Seconds
 from roomreel.core.progress import SILENT, Progress
 from roomreel.core.project import MANIFEST, Project
 from roomreel.edit.delivery.film import FilmSummary
-from roomreel.edit.material import Material
+from roomreel.edit.material import LEAST_PHOTOS, Material
 from roomreel.edit.settings import Wishes, choose_path
 from roomreel.edit.stage import clips_rate
 from roomreel.edit.story.board import Storyboard
-from roomreel.edit.story.walks import LEAST_PHOTOS
 from roomreel.inbetween.bridges import Bridges
 from roomreel.inbetween.gap import Generator
 from roomreel.inbetween.generators import Recipe
@@ -24,11 +23,11 @@ from roomreel.pipeline import narration
 from roomreel.pipeline.films import edit, encode
 from roomreel.pipeline.inbetweens import bridge
 from roomreel.pipeline.paths import path
-from roomreel.pipeline.scenes import gather, reconstruct
+from roomreel.pipeline.scenes import gather
 from roomreel.pipeline.splats import import_splats, splat
 from roomreel.presets import PRESETS, PresetName
 from roomreel.scene.advice import HOW_TO_SHOOT
-from roomreel.scene.stage import Masks, SceneSummary
+from roomreel.scene.stage import Masks, SceneSummary, reconstruct
 from roomreel.splats.device import Device
 from roomreel.splats.exchange import ImportSummary, current_splats, imported
 from roomreel.splats.formats.choice import read_splats
@@ -60,6 +59,8 @@ def prepare(
     preset: PresetName = "standard",
     size: FilmSize | None = None,
     fps: Fps | None = None,
+    seconds: Seconds | None = None,
+    plan: bool = True,
     known_distance: str | None = None,
     masks: Masks = "auto",
     generator: Generator = "guide",
@@ -71,7 +72,8 @@ def prepare(
     """Every stage before the edit, as far as the input allows.
 
     `splats` is a file to use in place of training, with `transform` as for `import_splats`. Later tours keep it.
-    `generator` makes the in-betweens across cuts.
+    `generator` makes the in-betweens across cuts. `seconds` is the time to train for. Without `plan`, it stops before
+    the path.
     """
     Recipe(generator, device=device).check()
     if splats:
@@ -85,8 +87,9 @@ def prepare(
 
     try:
         scene = reconstruct(
-            source, project, preset=preset, known_distance=known_distance, masks=masks, progress=progress
-        )
+            Path(source), Path(project), photo_size=PRESETS[preset].photo_size, known_distance=known_distance,
+            masks=masks, least=0 if splats else LEAST_PHOTOS, progress=progress,
+        )  # fmt: skip
     except NoOverlap as cause:
         if splats:
             raise
@@ -103,7 +106,9 @@ def prepare(
         elif (most := scene.parts[0].photos) < LEAST_PHOTOS:
             return without_a_path(made, f"Only {most} could be placed together, too few for splats. {HOW_TO_SHOOT}")
         else:
-            made.splats = splat(project, preset=preset, device=device, progress=progress)
+            made.splats = splat(project, preset=preset, seconds=seconds, device=device, progress=progress)
+        if not plan:
+            return made
         rate = fps or clips_rate(Material(opened, progress))
         try:
             made.path = path(project, size=size or PRESETS[preset].film_size, fps=rate, progress=progress)

@@ -51,10 +51,12 @@ def reconstruct(
     progress: Progress,
     known_distance: str | None = None,
     masks: Masks = "auto",
+    least: int = 0,
 ) -> SceneSummary:
     """Make the project `root` from photos, videos, a COLMAP model or a transforms.json.
 
-    `known_distance` sets the scale: see `KnownDistance`.
+    `known_distance` sets the scale: see `KnownDistance`. Photos of which fewer than `least` can be placed together
+    count as not overlapping.
     """
     pycolmap.logging.minloglevel = int(pycolmap.logging.FATAL)
     known = None if known_distance is None else KnownDistance.parse(known_distance)
@@ -65,11 +67,11 @@ def reconstruct(
     def work(_: str) -> SceneSummary:
         # Matches outlive a change of scale or masks, so that a mistyped distance costs little.
         cache = working_folder(project, found.names, inputs, photo_size)
-        if (verdict := cache / f"no-overlap-{masks}").exists():
+        if (verdict := cache / f"no-overlap-{masks}-{least}").exists():
             raise _no_overlap(source)
         try:
             with threadpool_limits(1, "blas"):
-                summary = _Job(source, found, cache, photo_size, progress).run(known, masks)
+                summary = _Job(source, found, cache, photo_size, least, progress).run(known, masks)
         except _Apart:
             verdict.touch()
             raise _no_overlap(source) from None
@@ -92,11 +94,11 @@ def reconstruct(
 
 
 class _Apart(Exception):
-    """The solver placed nothing."""
+    """The solver placed too little."""
 
 
 def _no_overlap(source: Path) -> NoOverlap:
-    return NoOverlap(f"The pictures in {source} do not overlap, or were all taken from one spot. {HOW_TO_SHOOT}")
+    return NoOverlap(f"The pictures in {source} overlap too little, or were all taken from one spot. {HOW_TO_SHOOT}")
 
 
 @dataclass(frozen=True)
@@ -107,6 +109,7 @@ class _Job:
     found: Import | Listing
     cache: Path
     photo_size: int
+    least: int
     progress: Progress
 
     @property
@@ -183,7 +186,7 @@ class _Job:
     def _measure(
         self, capture: Capture, solution: Solution, known: KnownDistance | None
     ) -> tuple[Assembly, list[DepthMap]]:
-        if not solution.merit:
+        if not solution.merit or np.bincount(solution.part[solution.part >= 0]).max() < self.least:
             raise _Apart
         remove(self.cache / "out")
         target = Pictures(self.cache / "out" / "photos", self.files.masks)

@@ -49,7 +49,7 @@ def size_of(shape: Shape, short_side: int) -> Size:
 
 def delivery_folder(project: Project, output: Path | None) -> Path:
     own = project.root / "delivery"
-    if output is None or output.resolve().is_relative_to(own):
+    if output is None or output.resolve().is_relative_to(own.resolve()):
         return project.folder(output.absolute() if output else own)
     projects = (Project(folder) for folder in output.resolve().parents if (folder / MANIFEST).exists())
     if output.is_file() or any(other.owns(output) for other in projects):
@@ -87,19 +87,18 @@ def export(
                 made.films.append(
                     Delivered(file=file, shape=shape, branded=name == "branded", size=size, frames=cut.frames)
                 )
-                if (file := f"tour-{name}.srt") not in made.captions and _deliver_captions(cut, shelf, file):
+                if (file := f"tour-{name}.srt") not in made.captions and deliver_captions(cut, shelf, file):
                     made.captions.append(file)
     if otio:
         with shelf.put("timeline") as draft:
-            write_otio(
-                material, Cut(material, timeline, next(iter(sizes.values())), branded=False), draft, codec, device
-            )
+            cut = Cut(material, timeline, next(iter(sizes.values())), branded=False)
+            write_otio(material, cut, draft, folder / "timeline", codec, device)
         made.timeline = f"timeline/{TIMELINE}"
     made.originals = deliver_originals(material, timeline, shelf, "originals", of_all=True)
     return made
 
 
-def _deliver_captions(cut: Cut, shelf: Shelf, name: str) -> bool:
+def deliver_captions(cut: Cut, shelf: Shelf, name: str) -> bool:
     if not cut.cues:
         shelf.withdraw(name)
         return False

@@ -9,8 +9,9 @@ from roomreel.core.arrays import Pixels, Size
 from roomreel.core.errors import RoomreelError
 from roomreel.core.files import remove
 from roomreel.core.progress import SILENT, Progress
-from roomreel.core.project import Project
+from roomreel.core.project import Project, require_free
 from roomreel.edit.delivery.cut import Cut
+from roomreel.edit.delivery.export import deliver_captions
 from roomreel.edit.delivery.film import FilmSummary
 from roomreel.edit.delivery.originals import deliver_originals
 from roomreel.edit.delivery.pieces import with_graphics
@@ -33,6 +34,8 @@ def write_master(
     progress: Progress = SILENT,
 ) -> FilmSummary:
     """The pictures follow `tour.json`, and get its labels unless they are `labelled`. The tags name nobody."""
+    if not output.resolve().is_relative_to(project.root.resolve() / "delivery"):
+        require_free(output)
     material, timeline, form, count = Material(project, progress), Timeline.from_project(project), FORMATS[codec], 0
     cut = Cut(material, timeline, size, branded=False)
     labels = [] if labelled else cut.scheduler.labels()
@@ -55,5 +58,6 @@ def write_master(
             join_video(draft, [silent], count, timeline.fps, form, Extras(mix, cut.tags, cut.chapters))
     finally:
         remove(silent)
+    deliver_captions(cut, shelf, f"{output.stem}.srt")
     originals = deliver_originals(material, timeline, shelf, f"{output.stem}-originals")
     return FilmSummary(film=str(output), frames=count, seconds=seconds, rendered=count, originals=originals)

@@ -14,8 +14,11 @@ from roomreel.splats.device import Device
 TIMELINE = "tour.otio"
 
 
-def write_otio(material: Material, cut: Cut, folder: Path, codec: Codec, device: Device) -> None:
-    """A dissolve is a transition about a cut at its middle. Titles are markers, and labels are in the pictures."""
+def write_otio(material: Material, cut: Cut, folder: Path, home: Path, codec: Codec, device: Device) -> None:
+    """A dissolve is a transition about a cut at its middle. Titles are markers, and labels are in the pictures.
+
+    `folder` will be moved to `home`. Clips are named by their whole address there, as Blender finds no others.
+    """
     import opentimelineio as otio  # It takes a fifth of a second to load.
 
     timeline, form, schema = cut.timeline, FORMATS[codec], otio.schema
@@ -34,7 +37,7 @@ def write_otio(material: Material, cut: Cut, folder: Path, codec: Codec, device:
         return otio.opentime.TimeRange(time(start), time(frames))
 
     def clip(name: str, file: str, whole: int, start: int, frames: int) -> Any:
-        return schema.Clip(name, schema.ExternalReference(file, span(0, whole)), span(start, frames))
+        return schema.Clip(name, schema.ExternalReference((home / file).as_uri(), span(0, whole)), span(start, frames))
 
     tracks = [pictures := schema.Track("Picture", kind=schema.TrackKind.Video)]
     for (shot, first, last), (_, fade_in, _), piece in zip(timeline.cuts(), timeline.fades(), pieces, strict=True):

@@ -47,7 +47,7 @@ class Designer:
 
     def logo(self) -> Image.Image:
         logo = self._logo(20, 8)
-        return self._placed(logo, (self._size[0] - self._side - logo.width, self._top), shade=0.15)
+        return self._placed(logo, (self._size[0] - self._side - logo.width, self._top), shade=0.25)
 
     def opening(self) -> Image.Image:
         brand, parts = self._brand, []

@@ -52,6 +52,11 @@ class Graphic:
         return np.s_[top:bottom, left:right], own[..., :3].copy(), 255 - own[..., 3:].repeat(3, axis=2)
 
 
+def contact_seconds(brand: Brand | None) -> float:
+    """What the contact card adds to a branded cut."""
+    return _CONTACT if brand and (brand.name or brand.contact or brand.logo) else 0
+
+
 class Scheduler:
     def __init__(
         self, project: Project, timeline: Timeline, size: Size, address: str, progress: Progress, *, branded: bool
@@ -124,7 +129,7 @@ class Scheduler:
             )
         if brand.logo:
             made.append(self._graphic("logo", "logo", 0, end, (0, self._timeline.fade), designer.logo))
-        if brand.name or brand.contact or brand.logo:
+        if contact_seconds(brand):
             made.append(
                 self._graphic(
                     "contact", "contact", end, end + self._frames(_CONTACT), (self._fade, 0), designer.contact

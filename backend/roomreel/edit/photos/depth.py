@@ -71,7 +71,7 @@ def smoothed(raw: Floats) -> Floats:
 
 def _measure(material: Material, name: str, depth: Depth, pair: tuple[str, str] | None) -> Floats | None:
     if depth == "scene":
-        if not (material.scene and name in material.views):
+        if not (material.scene and name in material.well_placed):
             return None
         camera = material.views[name].camera
         metres = cloud_depth(material.scene, camera.resized(fit_within(camera.size, _SIZE)))

@@ -1,12 +1,13 @@
 """Which part of a photo the frame shows as the camera moves, for a film of any shape."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 from scipy.spatial.transform import Rotation
 
 from roomreel.core.arrays import Floats, Pixels, Size
+from roomreel.core.cameras import Camera
 from roomreel.core.images import fit_within, resize
 from roomreel.edit.timeline import Lean, Way
 
@@ -26,13 +27,24 @@ def levelling(size: Size, lean: Lean | None) -> tuple[Floats, Floats]:
     if lean is None:
         return np.eye(3), np.array(size, float)
     focal = lean.focal * max(size)
-    lens = np.array([[focal, 0, size[0] / 2], [0, focal, size[1] / 2], [0, 0, 1]])
+    own = Camera(np.eye(4), np.array([focal, focal, size[0] / 2, size[1] / 2]), size)
+    level = levelled(own, lean)
+    return own.calibration @ level.world_from_camera[:3, :3] @ np.linalg.inv(level.calibration), np.array(
+        level.size, float
+    )
+
+
+def levelled(camera: Camera, lean: Lean) -> Camera:
+    """Turned on the spot to be level, with the largest frame that its photo fills."""
+    turn, (width, height) = np.eye(4), camera.size
     down = np.array([np.tan(np.radians(lean.roll)), 1, np.tan(np.radians(lean.pitch))])
-    back = lens @ Rotation.align_vectors(down, [0, 1, 0])[0].as_matrix() @ np.linalg.inv(lens)
-    corners = np.array([[0, 0, 1], [size[0], 0, 1], [size[0], size[1], 1], [0, size[1], 1]]) @ np.linalg.inv(back).T
-    x, y = (corners[:, :2] / corners[:, 2:]).T
+    turn[:3, :3] = Rotation.align_vectors(down, [0, 1, 0])[0].as_matrix()
+    level = replace(camera, world_from_camera=camera.world_from_camera @ turn)
+    x, y = level.project(camera.unproject(np.array([[0.0, 0], [width, 0], [width, height], [0, height]]), np.ones(4)))[
+        0
+    ].T
     left, right, top, bottom = max(x[[0, 3]]), min(x[[1, 2]]), max(y[[0, 1]]), min(y[[2, 3]])
-    return back @ [[1, 0, left], [0, 1, top], [0, 0, 1]], np.array([right - left, bottom - top])
+    return replace(level, lens=level.lens - [0, 0, left, top], size=(int(right - left), int(bottom - top)))
 
 
 def inner_size(picture: Floats, size: Size) -> Size:

@@ -13,7 +13,7 @@ from roomreel.narration.home import OUTDOORS
 
 _SIZE = 960
 _USUAL_FOCAL = 0.6
-_MOST_PITCH, _MOST_ROLL = 12.0, 5.0
+_MOST_PITCH, _MOST_ROLL = 14.0, 5.0
 """Degrees. A camera that leans more does so on purpose."""
 _LEAST_LEAN = 0.3
 _LEAST_UPRIGHTS = 1.0

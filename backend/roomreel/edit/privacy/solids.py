@@ -15,7 +15,7 @@ from roomreel.splats.gaussians import BASE_COLOUR, BLOCK, MEAN, Gaussians
 _NEAR = 0.03
 _IN_FRONT = 0.35
 """Metres by which something must be nearer than a solid to count as hiding it."""
-_THICKNESS = 0.04
+_THICKNESS = 0.025
 """The least by which a lifted region reaches before and behind its surface, as a share of its distance."""
 _SPLAT_MARGIN = 0.15
 

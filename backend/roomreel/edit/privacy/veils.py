@@ -15,6 +15,7 @@ from roomreel.edit.photos.depth import cloud_depth
 from roomreel.edit.privacy import solids
 from roomreel.edit.privacy.blur import blur, grown, shows
 from roomreel.edit.privacy.carry import carry
+from roomreel.edit.privacy.glimpses import Glimpses
 from roomreel.edit.privacy.wishes import privacy_file
 from roomreel.inbetween.wide import match_widely, matched
 from roomreel.scene.features import Features, find_features
@@ -28,9 +29,9 @@ _BEYOND = 0.5
 
 
 class Placed(BaseModel):
-    outlines: dict[str, list[list[tuple[float, float]]]] = {}
+    outlines: dict[str, list[list[list[float]]]] = {}
     """By picture, in shares."""
-    solids: list[list[tuple[float, float, float]]] = []
+    solids: list[list[list[float]]] = []
 
 
 class Veils:
@@ -39,12 +40,22 @@ class Veils:
         self.features = lru_cache(16)(self._features)
 
     @cached_property
+    def glimpses(self) -> Glimpses | None:
+        return Glimpses.of(self._material)
+
+    @property
+    def scene_version(self) -> str:
+        return value_hash(
+            [self._material.scene_version, sorted(self._material.in_closed_rooms) if self.glimpses else []]
+        )
+
+    @cached_property
     def _placed(self) -> Placed:
         material, privacy = self._material, self._material.privacy
-        if not (privacy.regions or privacy.boxes):
+        if not (privacy.regions or privacy.boxes or self.glimpses):
             return Placed()
         pictures = [(picture.name, material.version(picture.name)) for picture in material.album.pictures]
-        key = [privacy.model_dump(mode="json", exclude={"leave_out"}), pictures, material.scene_version]
+        key = [privacy.model_dump(mode="json", exclude={"leave_out"}), pictures, self.scene_version]
         return material.remembered(Placed, key, self._place)
 
     @property
@@ -77,19 +88,24 @@ class Veils:
         shapes = [*(None for _ in marks), *(box.corners for box in material.privacy.boxes)]
         marks += [{} for _ in material.privacy.boxes]
         for found, solid in material.progress.track(_TASK, zip(marks, shapes, strict=True), len(marks)):
-            if found and not found.keys() & material.views.keys():
-                self._search(found, [picture.name for picture in material.album.pictures])
-                searched = True
-            else:
-                searched = False
+            if searched := bool(found and not found.keys() & material.well_placed):
+                self._search(found, list(material.album.by_name))
             solid = self._lift(found) if solid is None else solid
             if solid is not None:
                 placed.solids.append(solid.round(4).tolist())
                 found |= {name: outline for name, outline in self._project(solid).items() if name not in found}
             if found and not searched:
-                self._search(found, [p.name for p in material.album.pictures if p.name not in material.views])
+                self._search(found, [p.name for p in material.album.pictures if p.name not in material.well_placed])
             for name, outline in found.items():
                 placed.outlines.setdefault(name, []).append(outline.round(4).tolist())
+        if self.glimpses and material.scene:
+            shown = sorted(material.well_placed - material.left_out)
+            for name in material.progress.track(_TASK, shown, len(shown) or 1):
+                camera = solids.small(material.views[name].camera)
+                for outline in self.glimpses.outlines(camera, cloud_depth(material.scene, camera)):
+                    placed.outlines.setdefault(name, []).append(
+                        self._warped(name, outline, back=True).round(4).tolist()
+                    )
         return placed
 
     def _search(self, found: dict[str, Floats], names: list[str]) -> None:
@@ -117,7 +133,7 @@ class Veils:
 
     def _lift(self, found: dict[str, Floats]) -> Floats | None:
         material = self._material
-        for name in sorted(found.keys() & material.views.keys(), key=lambda name: (not _whole(found[name]), name)):
+        for name in sorted((n for n in found if n in material.well_placed), key=lambda n: not _whole(found[n])):
             assert material.scene
             camera = solids.small(material.views[name].camera)
             solid = solids.lift(self._warped(name, found[name]), camera, cloud_depth(material.scene, camera))

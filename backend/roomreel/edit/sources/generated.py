@@ -4,11 +4,12 @@ from itertools import pairwise
 from pathlib import Path
 
 from roomreel.core.arrays import Pixels, Size
+from roomreel.core.cameras import Camera
 from roomreel.core.errors import RoomreelError
 from roomreel.core.files import atomic, content_hash, value_hash
 from roomreel.core.images import fit_within, read_image, write_image
 from roomreel.edit.material import Material
-from roomreel.edit.photos.framing import filling
+from roomreel.edit.photos.framing import filling, levelled
 from roomreel.edit.photos.pairs import joined
 from roomreel.edit.photos.study import balanced
 from roomreel.edit.privacy.veils import Veils
@@ -49,7 +50,7 @@ class BetweenSource(Source):
         self._material, self._veils, self._shot, self._size = material, veils, shot, size
         self._names = [material.picture(name, material.project.timeline).name for name in shot.photos]
         self._recipe, self._small = Recipe(shot.generator or "guide", device=device), fit_within(size, _LONGEST)
-        look = shot.model_dump(mode="json", include={"gains", "generator", "light"})
+        look = shot.model_dump(mode="json", include={"gains", "leans", "generator", "light"})
         self._version = value_hash([list(map(veils.version, self._names)), look, shot.limits, self._small])
 
     def version(self, frame: int) -> str:
@@ -75,13 +76,19 @@ class BetweenSource(Source):
         )
         photos = Run(0, list(map(Photo, names, pixels)), joins, light).prepared(relit=bool(shot.light))
         rasteriser, moves = choose_rasteriser(self._recipe.device, material.quiet), []
-        for pair, join in zip(pairwise(photos), joins, strict=True):
-            first, second = (surface.camera.reframed(self._small) for surface in join.surfaces)
+        for k, (pair, join) in enumerate(zip(pairwise(photos), joins, strict=True)):
+            first, second = (self._framed(surface.camera, k + end) for end, surface in enumerate(join.surfaces))
             moves.append(Move.of(pair, join, (first, second)).tightened(rasteriser))
         time = evenly(-(-(shot.limits[1] - shot.limits[0]) // len(moves)))
         frames = self._recipe.frames(moves, light, time**2 * (3 - 2 * time), rasteriser, material.progress)
         for number, frame in enumerate(frames):
             write_image(folder / f"{number:05d}.png", frame)
+
+    def _framed(self, camera: Camera, photo: int) -> Camera:
+        """As a shot that settles on that photo ends."""
+        lean = self._shot.leans[photo] if photo < len(self._shot.leans) else None
+        fine = camera.resized((10 * camera.size[0], 10 * camera.size[1]))
+        return (levelled(fine, lean) if lean else fine).reframed(self._small)
 
     def _join(self, first: str, second: str) -> Join:
         if isinstance(join := joined(self._material, first, second), str):

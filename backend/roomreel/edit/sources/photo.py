@@ -32,7 +32,7 @@ class PhotoSource(Source):
         self._name = material.picture(shot.photos[0], material.project.timeline).name
         look = shot.model_dump(mode="json", include={"move", "gains"})
         self._version = value_hash([veils.version(self._name), material.scene_version, look, shot.limits, size, fps])
-        self._plate: _Plate | None = None
+        self._plate: Plate | None = None
 
     def version(self, frame: int) -> str:
         return f"{self._version}:{frame}"
@@ -43,14 +43,14 @@ class PhotoSource(Source):
         if self._plate is None:
             pixels = balanced(self._veils.pixels(self._name, LONGEST_SIDE), self._shot.gains_of(0))
             near = nearness(self._material, self._name, move.depth, move.pair) if move.depth else None
-            self._plate = _Plate(pixels, move, near, self._size, seconds)
+            self._plate = Plate(pixels, move, near, self._size, seconds)
         return self._plate.frame(framing.eased((frame - first) / self._fps, seconds))
 
     def rest(self) -> None:
         self._plate = None
 
 
-class _Plate:
+class Plate:
     """The photo, straightened and scaled once, from which each frame is a quick resampling."""
 
     def __init__(self, pixels: Pixels, move: Move, near: Floats | None, size: Size, seconds: float) -> None:
@@ -73,10 +73,7 @@ class _Plate:
 
     def frame(self, share: float) -> Pixels:
         middle, size = self._course.at(share)
-        if self._near is None:
-            inner = self._view(self._pixels, self._scale, middle, size, self._inner)
-        else:
-            inner = self._with_parallax(self._near, share, middle, size)
+        inner = self._flat(middle, size) if self._near is None else self._with_parallax(self._near, share, middle, size)
         return inner if self._behind is None else framing.set_before(inner, self._behind)
 
     def _with_parallax(self, near: Floats, share: float, middle: Floats, size: Floats) -> Pixels:
@@ -97,14 +94,13 @@ class _Plate:
         coarse = ((middle + offsets) * self._scale - 0.5).astype(np.float32)
         window = np.s_[_COARSE : _COARSE + self._inner[1], _COARSE : _COARSE + self._inner[0]]
         x, y = (cv2.resize(coarse[..., k], None, fx=_COARSE, fy=_COARSE)[window] for k in (0, 1))
-        return np.asarray(cv2.remap(self._pixels, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE), np.uint8)
+        return np.asarray(cv2.remap(self._pixels, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE))
 
-    @staticmethod
-    def _view(pixels: Pixels, scale: float, middle: Floats, size: Floats, out: Size) -> Pixels:
-        step = size / out * scale
-        matrix = np.column_stack([np.diag(step), (middle - size / 2) * scale + step / 2 - 0.5])
+    def _flat(self, middle: Floats, size: Floats) -> Pixels:
+        step = size / self._inner * self._scale
+        matrix = np.column_stack([np.diag(step), (middle - size / 2) * self._scale + step / 2 - 0.5])
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        return np.asarray(cv2.warpAffine(pixels, matrix, out, flags=flags, borderMode=cv2.BORDER_REPLICATE), np.uint8)
+        return np.asarray(cv2.warpAffine(self._pixels, matrix, self._inner, None, flags, cv2.BORDER_REPLICATE))
 
 
 def _straightened(image: np.ndarray, own: Size, back: Floats, level: Floats, scale: float, method: int) -> np.ndarray:

@@ -9,6 +9,7 @@ import numpy as np
 
 from roomreel.core.arrays import Bools
 from roomreel.core.errors import RoomreelError
+from roomreel.core.limits import MOST_FRAMES
 from roomreel.edit.material import Material, runs
 from roomreel.edit.photos.depth import nearness
 from roomreel.edit.photos.pairs import joined
@@ -17,7 +18,7 @@ from roomreel.edit.privacy.veils import Veils
 from roomreel.edit.sources.staging import is_staged
 from roomreel.edit.story.board import PHOTO_SECONDS, Line, Storyboard, storyboard_file, unique
 from roomreel.edit.story.proposal import Proposal
-from roomreel.edit.timeline import HANDLE_SECONDS, NEUTRAL, Depth, Move, Shot
+from roomreel.edit.timeline import HANDLE_SECONDS, NEUTRAL, Depth, Lean, Move, Shot
 from roomreel.inbetween.bridges import bridge_shot, read_bridges
 
 GENERATED, STAGED = "Computer-generated view", "Virtually staged"
@@ -65,6 +66,10 @@ class Assembler:
     def _shot(self, line: Line) -> Shot | None:
         """None if privacy leaves nothing of it."""
         material = self._material
+        if (line.seconds or 0) * self._fps > MOST_FRAMES / 2 and not (line.path or line.clip):
+            raise RoomreelError(
+                f"{self._file}: '{line.id}' is over the limit of {MOST_FRAMES // 2} frames. Shorten it."
+            )
         if line.path:
             return self._along(line, line.path)
         if line.clip:
@@ -93,6 +98,7 @@ class Assembler:
                         f"{self._file}: {first} and {second} cannot be joined, as {refusal}. Drop '{line.id}'."
                     )
             shot.bounds, shot.generator = (0, end), line.generator or "guide"
+            shot.leans = list(map(self._lean, names)) if line.link else []
             shot.light = line.light and material.picture(line.light, self._file).name
             if shot.light and shot.light not in names:
                 raise RoomreelError(f"{self._file}: the light of '{line.id}' is none of its photos. Name one of them.")
@@ -131,20 +137,34 @@ class Assembler:
         return _Frames(start=start, end=end, bounds=(low, high)) if start < end else None
 
     def _move(self, line: Line, name: str) -> Move:
-        material, board, measured = self._material, self._board, study(self._material, name)
-        move = Move(way=line.move or "push", focus=measured.focus)
-        move.lean = measured.lean if board.straighten and move.way not in ("settle", "depart") else None
-        pair = self._proposal.pairs.get(name)
+        material, board = self._material, self._board
+        move = Move(way=line.move or "push", focus=study(material, name).focus)
+        move.lean = self._lean(name)
+        pair = self._pair(name)
         known: dict[Depth, bool] = {
             "model": self._proposal.depth_model,
             "scene": material.project.sparse.exists(),
-            "pair": bool(pair and material.album.by_name.keys() >= set(pair)),
+            "pair": bool(pair),
         }
         for depth in (depth for depth in known if known[depth] and board.parallax and move.way != "still"):
             if nearness(material, name, depth, own := pair if depth == "pair" else None) is not None:
                 move.depth, move.pair = depth, own
                 break
         return move
+
+    def _lean(self, name: str) -> Lean | None:
+        """For a joined photo, with the lens that the join found, so that an in-between can take the same view."""
+        lean = study(self._material, name).lean if self._board.straighten else None
+        if not (lean and (pair := self._pair(name))) or isinstance(join := joined(self._material, *pair), str):
+            return lean
+        camera = join.surfaces[pair.index(name)].camera
+        focal = round(float(camera.lens[0] / max(camera.size)), 4)
+        pitch = round(float(np.degrees(np.arctan(np.tan(np.radians(lean.pitch)) * focal / lean.focal))), 2)
+        return Lean(pitch=pitch, roll=lean.roll, focal=focal) if abs(pitch) <= 20 and 0.3 <= focal <= 20 else None
+
+    def _pair(self, name: str) -> tuple[str, str] | None:
+        pair = self._proposal.pairs.get(name)
+        return pair if pair and self._material.album.by_name.keys() >= set(pair) else None
 
     def _bridged(self, made: list[tuple[Line, Shot]]) -> Iterator[tuple[Line, Shot]]:
         """With the in-betweens of `bridge`, wherever a path plays across the cut that one was made for."""

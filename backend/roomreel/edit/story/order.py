@@ -20,6 +20,11 @@ def worth(room: Room | None) -> float:
     return _WORTH.get(room.kind, _MINOR) if room else _WORTH["unknown"]
 
 
+def is_main(room: Room | None) -> bool:
+    """Fit to open a film."""
+    return worth(room) >= _WORTH["unknown"] and not (room and room.kind == "bathroom")
+
+
 def place(room: Room) -> int:
     return _TOUR.index("bedroom" if room.kind == "bathroom" else room.kind)
 
@@ -30,10 +35,7 @@ def appeal(home: Home, room: Room) -> float:
 
 def opening(home: Home, rooms: list[Room]) -> Room:
     """The front of the house, or else the best wide view of a room that matters."""
-    return max(
-        rooms,
-        key=lambda r: (r.kind == "front", r.kind != "bathroom" and worth(r) > _MINOR, appeal(home, r) + worth(r) / 4),
-    )
+    return max(rooms, key=lambda room: (room.kind == "front", is_main(room), appeal(home, room) + worth(room) / 4))
 
 
 def in_order(home: Home, rooms: list[Room]) -> list[Room]:

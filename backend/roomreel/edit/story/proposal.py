@@ -25,6 +25,8 @@ _MOST_CHOSEN = 60
 """Up to this many photos were picked by the user, and all are shown. More are a walk, to be picked from."""
 _MOST_OF_A_ROOM = 3
 _MOST_BETWEENS, _MOST_JOINS = 2, 3
+_ENOUGH_FOR_DEPTH = 0.15
+"""The share of a pair that must be confirmed for parallax, which forgives far more than an in-between."""
 _WAYS: tuple[Way, ...] = ("push", "right", "pull", "left")
 
 
@@ -88,10 +90,12 @@ class Proposer:
             at = next(k for k, option in enumerate(options) if option.room in walked) if ahead else len(options)
             options[at:at] = self._unwalked(room, "")
         if walked and rooms and options[0].room != (best := order.opening(material.home, rooms)).id:
-            options.insert(0, self._still(best, best.photos[0], 0, "The best wide view opens the film"))
+            # A walk that starts in a main room opens well enough, unless there is a view of the house.
+            weak = best.kind == "front" or not order.is_main(self._rooms.get(options[0].room))
+            options[:0] = [self._still(best, best.photos[0], 0, "The best wide view opens the film")] * weak
         if not walked and self._board.inbetweens and self._few:
             options = self._connected(options)
-        if self._board.parallax and any(o.line.photo and o.line.photo not in material.views for o in options):
+        if self._board.parallax and any(o.line.photo and o.line.photo not in material.well_placed for o in options):
             self._made.depth_model = depth.depth_model() is not None
         return options
 
@@ -156,7 +160,7 @@ class Proposer:
         for _, first, second in sorted(found, reverse=True)[:_MOST_JOINS]:
             if used & {first, second} or isinstance(join := pairs.joined(material, first, second), str):
                 continue
-            if join.confirmed > 0.25:
+            if join.confirmed > _ENOUGH_FOR_DEPTH:
                 self._made.pairs |= dict.fromkeys((first, second), (first, second))
             shapes = [study(material, name).size for name in (first, second)]
             if pairs.is_clean(join) and len(used) < 2 * _MOST_BETWEENS and all(w > h for w, h in shapes):

@@ -8,14 +8,13 @@ import cv2
 import numpy as np
 
 from roomreel.core.images import fit_within, read_image
-from roomreel.edit.material import Material, runs
+from roomreel.edit.material import LEAST_PHOTOS, Material, runs
 from roomreel.edit.story.board import unique
 from roomreel.splats.exchange import current_splats
 from roomreel.splats.renderer import Renderer
 
 _SHORTEST = 2.5
 """Seconds. A room that is passed more quickly counts as part of its neighbour."""
-LEAST_PHOTOS = 10
 _LEAST_PSNR, _MOST_EMPTY = 19.0, 0.12
 _SAMPLES = 5
 

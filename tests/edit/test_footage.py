@@ -1,0 +1,75 @@
+"""The user's own clips in the film."""
+
+import cv2
+import numpy as np
+import pytest
+from edit_support import change_board, decode, hide, leak, tags, texture, with_secret, write_clip
+
+from roomreel import pipeline
+from roomreel.capture.album import Album
+from roomreel.core.project import Project
+
+WALL = texture(1, (900, 300))
+SIZE = {"size": (320, 180)}
+
+
+def pan(count, wall=WALL, speed=2, shake=0):
+    rng = np.random.default_rng(0)
+    corners = np.column_stack([40 + speed * np.arange(count), np.full(count, 60)]) + rng.integers(
+        -shake, shake + 1, (count, 2)
+    )
+    return [wall[y : y + 180, x : x + 320] for x, y in corners]
+
+
+def test_a_steady_clip_is_played_at_its_own_rate_between_its_in_and_out_points(tmp_path):
+    frames, project = pan(175), tmp_path / "project"
+    pipeline.gather(write_clip(tmp_path / "kitchen.mp4", frames, 25), project)
+    (tmp_path / "kitchen.mp4").unlink()
+    timeline = pipeline.edit(project, wishes=SIZE | {"titles": False})
+    assert (timeline.fps, [shot.kind for shot in timeline.shots]) == (25, ["footage"])
+    change_board(project, lambda board: board["shots"][0].update(start=4, seconds=2))
+    assert pipeline.encode(project).frames == 50
+    for number, shown in list(enumerate(decode(project / "tour.mp4")))[:30:7]:
+        assert np.argmin([np.abs(shown - frame).mean() for frame in frames]) == 100 + number
+    assert "location" not in tags(project / "tour.mp4")
+
+
+def test_shaky_parts_and_cuts_are_passed_over_and_a_shaky_clip_gives_stills(tmp_path):
+    write_clip(tmp_path / "in/kitchen.mp4", pan(60, shake=6) + pan(90, texture(2, (900, 300))))
+    write_clip(tmp_path / "in/bedroom.mp4", pan(80, texture(3, (900, 300)), shake=6))
+    pipeline.gather(tmp_path / "in", project := tmp_path / "project")
+    timeline = pipeline.edit(project, wishes=SIZE | {"inbetweens": False})
+    take, *stills = timeline.shots
+    assert (take.clip, {shot.kind for shot in stills}) == ("kitchen.mp4", {"photo"})
+    assert 3 < take.start / timeline.fps < 4.1
+    assert "too unsteady" in (project / "edit/report.md").read_text()
+
+
+def test_a_clip_with_a_rotation_flag_is_upright(tmp_path):
+    frames = [frame.transpose(1, 0, 2) for frame in pan(40)]
+    clip = write_clip(tmp_path / "a.mp4", [np.rot90(frame, -1) for frame in frames], rotation=90)
+    pipeline.gather(clip, project := tmp_path / "project")
+    pipeline.edit(project, wishes={"size": (180, 320), "fps": 20})
+    pipeline.encode(project)
+    assert cv2.PSNR(decode(project / "tour.mp4")[5], frames[5].astype(float)) > 28
+
+
+@pytest.mark.parametrize("kind", ["clip", "photo"])
+def test_a_region_is_blurred_wherever_it_passes_through_a_clip(tmp_path, kind):
+    wall = with_secret(WALL, (420, 110, 480, 170), 6)
+    write_clip(tmp_path / "in/a.mp4", pan(85, wall, speed=6))
+    cv2.imwrite(str(tmp_path / "in/b.png"), wall[20:280, 250:650])
+    pipeline.gather(tmp_path / "in", project := tmp_path / "project")
+    pipeline.edit(project, wishes=SIZE | {"fps": 10})
+    change_board(project, lambda board: board.update(shots=[{"clip": "a.mp4"}]))
+    pipeline.encode(project)
+    assert max(map(leak, decode(project / "tour.mp4"))) > 150
+    keyframes = [picture for picture in Album.from_project(Project.open(project)).pictures if picture.video]
+    marked = min(keyframes, key=lambda picture: abs(picture.time - 2))
+    left = 40 + 6 * round(20 * marked.time)
+    region = {"photo": marked.name, "box": [(420 - left) / 320, 50 / 180, (480 - left) / 320, 110 / 180]}
+    hide(project, regions=[region if kind == "clip" else {"photo": "b.png", "box": [0.425, 0.346, 0.575, 0.577]}])
+    pipeline.encode(project)
+    film = decode(project / "tour.mp4")
+    assert max(map(leak, film)) < 30
+    assert min(frame.std() for frame in film[:-6]) > 25

@@ -1,0 +1,166 @@
+"""Choosing, ordering and changing shots."""
+
+import json
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from edit_support import SMALL, change_board, decode, listing, texture
+from hypothesis import given
+from hypothesis import strategies as st
+
+from roomreel import pipeline
+from roomreel.core.errors import RoomreelError
+from roomreel.core.images import write_image
+from roomreel.core.progress import Progress
+from roomreel.core.project import Project
+from roomreel.edit.stage import screen_time
+from roomreel.edit.story.board import Line
+from roomreel.edit.story.fitting import Option, fit
+from roomreel.edit.story.merge import merge
+from roomreel.splats.formats.ply import read_ply, write_ply
+from roomreel.splats.gaussians import BASE_COLOUR
+
+
+def ids(timeline):
+    return [shot.id for shot in timeline.shots]
+
+
+def test_photos_that_do_not_overlap_give_a_film_in_an_agents_order_and_advice(tmp_path):
+    source, project = listing(tmp_path / "in"), tmp_path / "project"
+    (source / "broken.jpg").write_bytes((source / "6 front.jpg").read_bytes()[:900])
+    made = pipeline.tour(source, project, wishes=SMALL, narrate=False)
+    assert (made.scene, made.splats) == (None, None)
+    assert "every half step" in made.advice
+    assert len(decode(project / "tour.mp4")) == made.frames
+    spans = screen_time(Project.open(project))
+    assert [span.room for span in spans] == ["front", "kitchen", "bedroom", "bathroom", "garden"]
+    assert min(span.end - span.start for span in spans) >= 5
+    assert "broken.jpg cannot be read" in (project / "edit/report.md").read_text()
+
+    updates, written = [], (project / "tour.mp4").stat().st_mtime_ns
+    pipeline.tour(source, project, narrate=False, progress=Progress(updates.append))
+    assert (updates, (project / "tour.mp4").stat().st_mtime_ns) == ([], written)
+
+
+@pytest.mark.parametrize("size", [(480, 320), (200, 400), (1400, 200)])
+def test_one_photo_of_any_shape_gives_a_film(tmp_path, size):
+    write_image(tmp_path / "in" / "a.png", texture(0, size))
+    assert pipeline.tour(tmp_path / "in", tmp_path / "project", wishes=SMALL, narrate=False).seconds == 5
+    first, *_, last = decode(tmp_path / "project/tour.mp4")[:40]
+    assert np.abs(first - last).mean() > 2
+
+
+@pytest.mark.parametrize(("seconds", "count"), [(8, 2), (15, 4), (24, 6)])
+def test_a_length_is_met_by_choosing_shots(listed, seconds, count):
+    timeline = pipeline.edit(listed, wishes={"seconds": seconds})
+    assert (timeline.frames, len(timeline.shots), ids(timeline)[0]) == (10 * seconds, count, "6-front")
+    assert all(30 <= last - first <= 50 for _, first, last in timeline.cuts())
+
+
+def test_too_few_photos_give_a_shorter_film_and_say_so(listed):
+    notes = []
+    assert pipeline.edit(listed, wishes={"seconds": 90}, progress=Progress(on_note=notes.append)).frames == 300
+    assert any("lasts 30 s, not 90" in note for note in notes)
+
+
+def test_changing_one_shot_renders_only_that_one(listed):
+    before, film = pipeline.edit(listed, wishes={"seconds": 26}), pipeline.encode(listed)
+    old = decode(listed / "tour.mp4")
+    change_board(listed, lambda board: board["shots"][3].update(seconds=6, move="down", title="Main bedroom"))
+    again, after = pipeline.encode(listed), pipeline.edit(listed)
+    assert [a == b for a, b in zip(before.shots, after.shots, strict=True)] == [True] * 3 + [False] + [True] * 2
+    assert (film.rendered, again.rendered) == (260, len(after.shots[3]))
+    new, kept = decode(listed / "tour.mp4"), after.starts[3]
+    assert np.array_equal(new[:kept], old[:kept])
+    assert np.array_equal(new[-60:], old[-60:])
+
+
+def test_the_users_changes_outlive_new_photos_and_a_new_length(tmp_path):
+    source, project = listing(tmp_path / "in"), tmp_path / "project"
+    pipeline.gather(source, project)
+    pipeline.edit(project, wishes=SMALL)
+
+    def direct(board):
+        lines = {line["id"]: line for line in board["shots"]}
+        lines["2-garden"]["lock"], lines["3-bedroom"]["title"] = True, "Loft"
+        board["shots"] = [lines[name] for name in ("2-garden", "6-front", "3-bedroom", "4-kitchen", "1-bathroom")]
+
+    change_board(project, direct)
+    write_image(source / "7 living room.jpg", texture(7))
+    pipeline.gather(source, project)
+    timeline = pipeline.edit(project)
+    assert ids(timeline) == ["2-garden", "6-front", "7-living-room", "3-bedroom", "4-kitchen", "1-bathroom"]
+    short = pipeline.edit(project, wishes={"seconds": 14})
+    assert (ids(short), short.frames) == (["2-garden", "6-front", "3-bedroom"], 140)
+    assert (short.shots[0], short.shots[2].title) == (timeline.shots[0], "Loft")
+    assert "5-kitchen" not in ids(pipeline.edit(project, wishes={"seconds": None}))
+
+
+def test_a_line_needs_only_its_photo(listed):
+    change_board(listed, lambda board: board.update(shots=[{"photo": "6 FRONT.JPG"}, {"photo": "6 front.jpg"}]))
+    assert [shot.photos for shot in pipeline.edit(listed).shots] == [["6 front.jpg"]] * 2
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ({"photo": "../../x.jpg"}, "not a photo of this project"),
+        ({"clip": "a.mp4"}, "not a clip"),
+        ({"photo": "6 front.jpg", "secnds": 3}, "secnds"),
+        ({"photo": "6 front.jpg", "seconds": 1e5}, "limit"),
+        ({"title": "Hall"}, "just one of"),
+        ({"photo": "6 front.jpg", "drop": True}, "no shot"),
+        ({"between": ["6 front.jpg", "2 garden.jpg"]}, "cannot be joined"),
+    ],
+)
+def test_a_wrong_line_is_explained_and_loses_nothing(listed, line, message):
+    change_board(listed, lambda board: board.update(shots=[line]))
+    saved = [(listed / name).read_bytes() for name in ("storyboard.json", "tour.json")]
+    with pytest.raises(RoomreelError, match=rf"storyboard\.json.*{message}"):
+        pipeline.encode(listed)
+    assert saved == [(listed / name).read_bytes() for name in ("storyboard.json", "tour.json")]
+
+
+def test_settings_go_in_and_out_as_plain_values_and_bring_their_files(listed, tmp_path):
+    write_image(outside := tmp_path / "extra.png", texture(9))
+    board = json.loads(pipeline.read_settings(listed).model_dump_json())["storyboard"]
+    board["shots"].append({"photo": str(outside)})
+    pipeline.write_settings(listed, storyboard=board)
+    outside.unlink()
+    moved = shutil.move(listed, tmp_path / "moved")
+    assert [shot.photos[0].startswith("added/extra") for shot in pipeline.edit(moved).shots] == [False] * 6 + [True]
+
+
+@pytest.mark.parametrize("poor", [False, True])
+def test_poor_splats_give_way_to_photos_and_the_report_says_so(project, poor):
+    if poor:
+        splats = read_ply(file := project / "splats/scene.ply")
+        splats.rows[:, BASE_COLOUR] *= -1
+        write_ply(file, splats)
+    pipeline.path(project, seconds=3, fps=10, size=(160, 96), method="spline")
+    assert {shot.kind for shot in pipeline.edit(project).shots} == {"photo" if poor else "reconstructed"}
+    assert ("In place of the splats" in (project / "edit/report.md").read_text()) == poor
+    pipeline.write_path(project, "mine", replace(pipeline.read_path(project), cuts=(10,)))
+    assert ids(pipeline.edit(project, name="mine")) == ["mine-1", "mine-2"]
+
+
+@given(st.lists(st.floats(0, 1), min_size=1, max_size=15), st.floats(3, 80))
+def test_a_fit_never_rushes_or_overruns(worths, seconds):
+    options = [Option(Line(photo=str(k)), "", worth, (3, 4, 5)) for k, worth in enumerate(worths)]
+    lengths = [length for _, length in fit(options, seconds, 30)]
+    assert all(3 - 0.04 < length < 5.04 for length in lengths)
+    assert sum(lengths) == pytest.approx(min(seconds, 5 * len(lengths)), abs=0.02)
+
+
+@given(st.permutations("abcde"), st.sets(st.sampled_from("abcde")), st.permutations("bcdefg"))
+def test_a_merge_keeps_the_users_order_and_never_brings_back_what_they_deleted(order, deleted, fresh):
+    def lines(names):
+        return [Line(id=name, photo=name) for name in names]
+
+    theirs = [name for name in order if name not in deleted]
+    merged = [line.id for line in merge(lines("abcde"), lines(theirs), lines(fresh), lambda _: True) if not line.drop]
+    assert sorted(merged) == sorted(set(fresh) - deleted)
+    if theirs != sorted(theirs):
+        assert [name for name in merged if name in theirs] == [name for name in theirs if name != "a"]
