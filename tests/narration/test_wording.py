@@ -51,6 +51,7 @@ def test_the_check_refuses_what_is_not_in_the_notes(sentence):
         ("the bathroom|has|a vanity|,|twin sinks|.", False),
         ("a vanity|and|twin sinks|completes", False),
         ("there is|twin sinks", False),
+        ("a vanity|and|twin sinks|in|the bathroom|completes", False),
     ],
 )
 def test_grammar(words, allowed):

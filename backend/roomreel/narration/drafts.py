@@ -98,20 +98,21 @@ class _Desk:
         not_first |= {"in"} & set(self.openings[-3:])
         written: list[tuple[str, Notes, Sequence[Claim]]] = []
 
-        def write(own: Sequence[Claim], name: str, way: str = "", *, tersely_too: bool = False) -> None:
+        def write(own: Sequence[Claim], name: str, way: str = "", *, tersely: bool = False) -> None:
             notes = Notes(tuple(claim.phrase for claim in own), name, way)
-            texts = self._sentences(notes, avoid, not_first)
-            for text in dict.fromkeys([texts[0], *([min(texts, key=len)] if tersely_too else ())]):
-                written.append((text, notes, own))
+            texts = self._sentences(notes, avoid, {"in"} if tersely else not_first)
+            written.append((min(texts, key=len) if tersely else texts[0], notes, own))
 
         if lead and way:
             write(lead, name, way)
         if lead:
-            write(lead, name, tersely_too=True)
+            write(lead, name)
             first = written[0][0].casefold()
             self.openings.append(_ROOM if first.startswith(name.casefold()) else first.split()[0])
         if len(lead) > 2:
-            write(lead[:2], name)
+            shortest = sorted(claims[: _LEAD + 2], key=lambda claim: len(claim.phrase))[:_LEAD]
+            write([claim for claim in claims if claim in shortest], name, tersely=True)
+            write(lead[:2], name, tersely=True)
         if rest := claims[_LEAD:]:
             avoid |= _turns_in([text for text, *_ in written])
             write(rest, "")

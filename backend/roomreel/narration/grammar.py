@@ -48,7 +48,7 @@ def _may_follow_fact(words: Sequence[str], word: str, run: Sequence[str], notes:
         facts, verb = [one for one in run if one in notes.claims], word.split()[0]
         subject = not any(one in VERBS for one in words)
         return subject and word not in (*OWNING, *_ARRIVING) and verb.endswith("s") != _is_plural(facts)
-    return word in (".", "in", "too", "here")
+    return word in (".", "in", "too", "here") and any(one in VERBS for one in words)
 
 
 def _list_so_far(words: Sequence[str], notes: Notes) -> Sequence[str]:
