@@ -7,6 +7,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NoReturn
 
+from roomreel.cli.batches import add_batches, with_settings
 from roomreel.cli.films import add_films, add_wishes, with_wishes
 from roomreel.cli.narration import add_narration
 from roomreel.cli.narrators import add_narrators
@@ -72,6 +73,10 @@ def parse(argv: Sequence[str] | None) -> tuple[str, dict[str, Any], bool]:
         job = f"{job}_{options.pop('model')}"
     if job == "path" and ("keyframes" in options) != ("output" in options):
         parser.error("path takes --keyframes and -o together")
+    if job == "batch":
+        options = with_settings(options)
+    if job == "render" and options.keys() & {"ray", "retries"}:
+        job = "render_on_ray" if "ray" in options else parser.error("--retries goes only with --ray")
     if "hold" in options:
         options["hold"] = dict(options["hold"])
     if way := next((way for command, way in _OTHER_JOBS if command == job and way in options), None):
@@ -174,6 +179,7 @@ def _parser() -> ArgumentParser:
         "--passes", nargs="+", action="extend", choices=["alpha", "depth"], help="also write these, each in a folder"
     )
 
+    add_batches(command, render)
     add_films(command, _OPTIONS["--size"])
     _add_inbetweens(command)
     add_narration(command)

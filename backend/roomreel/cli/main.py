@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from roomreel.cli.arguments import parse
+from roomreel.cli.batches import describe_batch
 from roomreel.core.errors import Cancelled, RoomreelError
 
 
@@ -17,16 +18,16 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         if command == "serve":
             _serve(options, as_json)
-        else:
-            _run(command, options, as_json)
+            return 0
+        return _run(command, options, as_json)
     except RoomreelError as error:
         return _fail(str(error), 2, as_json)
     except (Cancelled, KeyboardInterrupt):
         return _fail("Stopped. Run the same command again to resume.", 130, as_json)
-    return 0
 
 
-def _run(command: str, options: dict[str, Any], as_json: bool) -> None:
+def _run(command: str, options: dict[str, Any], as_json: bool) -> int:
+    from roomreel.batch import BatchSummary, batch, render_on_ray
     from roomreel.cli.display import shown_progress
     from roomreel.cli.results import describe
     from roomreel.pipeline import JOBS
@@ -42,8 +43,14 @@ def _run(command: str, options: dict[str, Any], as_json: bool) -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, on_signal)
     with shown_progress(stop.is_set) as progress:
-        result = JOBS[command](**options, progress=progress)
-    print(result.model_dump_json(ensure_ascii=True) if as_json else describe(result, Path(options.get("project", ""))))
+        result = (JOBS | {"batch": batch, "render_on_ray": render_on_ray})[command](**options, progress=progress)
+    if as_json:
+        print(result.model_dump_json(ensure_ascii=True))
+    elif isinstance(result, BatchSummary):
+        print(describe_batch(result))
+    else:
+        print(describe(result, Path(options.get("project", ""))))
+    return 1 if isinstance(result, BatchSummary) and result.failed else 0
 
 
 def _serve(options: dict[str, Any], as_json: bool) -> None:

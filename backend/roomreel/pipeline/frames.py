@@ -44,14 +44,18 @@ def render(
     `passes` adds `alpha/00000.png`, in 16 bits, and `depth/00000.exr`, in metres.
     """
     opened, cameras = Project.open(Path(project)), read_path(project, name).cameras(size)
-    wanted, folder = range(len(cameras))[slice(*frames or (0, None))], opened.shot(name)
-    if not wanted:
-        raise RoomreelError(f"{opened.path(name)} has no frame in that range. Choose within 0:{len(cameras)}.")
+    wanted, folder = wanted_frames(opened, name, len(cameras), frames), opened.shot(name)
     with opened.exclusive(), open_studio(current_splats(opened), device, progress) as studio:
         reel = studio.reel(folder, cameras, wanted, passes or ())
         count = reel.complete(progress)
     files = [reel.colour.file(frame).name for frame in wanted]
     return RenderSummary(folder=opened.relative(folder), files=files, rendered=count, reused=len(wanted) - count)
+
+
+def wanted_frames(project: Project, name: str, length: int, frames: tuple[int, int | None] | None) -> range:
+    if not (wanted := range(length)[slice(*frames or (0, None))]):
+        raise RoomreelError(f"{project.path(name)} has no frame in that range. Choose within 0:{length}.")
+    return wanted
 
 
 @checked

@@ -54,6 +54,13 @@ class Studio:
     def reel(
         self, folder: Path, cameras: Sequence[Camera], wanted: Iterable[int], passes: Collection[Pass] = ()
     ) -> "Reel":
+        colour, others = self.folders(folder, cameras, wanted)
+        return Reel(self, cameras, colour, {name: others[name] for name in passes})
+
+    def folders(
+        self, folder: Path, cameras: Sequence[Camera], wanted: Iterable[int]
+    ) -> tuple[FrameFolder, dict[Pass, FrameFolder]]:
+        """The colour's, and each pass's."""
         keys = {frame: _key(self._source, cameras[frame]) for frame in wanted}
         colour = FrameFolder(folder, ".png", keys, len(cameras), self._progress)
         # Those not asked for are opened too, which removes their frames that no longer match the colour's.
@@ -62,7 +69,7 @@ class Studio:
             for name, (suffix, _) in _PASSES.items()
         }
         self._folders += [colour, *others.values()]
-        return Reel(self, cameras, colour, {name: others[name] for name in passes})
+        return colour, others
 
     def write(self, folder: FrameFolder, frame: int, encode: Callable[[], bytes]) -> None:
         self._writing.append(self._pool.submit(lambda: folder.write(frame, encode())))

@@ -1,0 +1,117 @@
+"""One home of a batch: its settings, what can be checked before it starts, and the jobs that make its film."""
+
+import os
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, Field
+
+from roomreel.capture.listing import list_source
+from roomreel.core.errors import Cancelled, RoomreelError
+from roomreel.core.project import MANIFEST, Project
+from roomreel.edit.delivery.export import CutName, Shape
+from roomreel.edit.delivery.video import Codec
+from roomreel.edit.settings import Wishes
+from roomreel.inbetween.gap import Generator
+from roomreel.narration.facts import read_facts
+from roomreel.presets import PresetName
+from roomreel.scene.imports import find_import
+from roomreel.scene.scale import KnownDistance
+from roomreel.scene.stage import Masks
+from roomreel.splats.device import Device
+
+Runner = Callable[[str, dict[str, Any]], dict[str, Any]]
+"""Runs a job of the pipeline by its name and arguments, and gives its summary."""
+_TOUR = {"preset", "known_distance", "masks", "generator", "splats", "transform", "narrate", "facts", "device"}
+_EXPORT = {"shapes", "resolution", "cuts", "codec", "timeline"}
+
+
+class Outcome(BaseModel):
+    """One row of the results."""
+
+    row: int
+    input: str
+    output: str
+    status: Literal["waiting", "made", "up to date", "failed"] = "waiting"
+    film: str = ""
+    film_seconds: int | None = None
+    work_seconds: int | None = None
+    message: str = ""
+    """Why it failed, or what its film lacks."""
+
+
+class Home(Wishes):
+    """The columns of a batch. Only those that are set are passed on, so that the jobs' own defaults hold."""
+
+    input: Path
+    output: Path
+    preset: PresetName | None = None
+    known_distance: str | None = None
+    masks: Masks | None = None
+    generator: Generator | None = None
+    splats: Path | None = None
+    transform: Path | None = None
+    narrate: bool = True
+    facts: Path | None = None
+    device: Device = "auto"
+    shapes: Annotated[list[Shape], Field(min_length=1)] | None = None
+    resolution: Annotated[int, Field(ge=64, le=2160)] | None = None
+    cuts: Annotated[list[CutName], Field(min_length=1)] | None = None
+    codec: Codec | None = None
+    timeline: bool = False
+
+    def check(self) -> None:
+        """Writes nothing."""
+        for file in (self.splats, self.transform, self.facts, self.brand, self.music, self.recording):
+            if file and not file.exists():
+                raise RoomreelError(f"{file} does not exist.")
+        found = find_import(self.input) or list_source(self.input, for_scene=False)
+        self._check_output(found.files)
+        super().check()
+        if self.facts:
+            read_facts(self.facts)
+        if self.known_distance:
+            KnownDistance.parse(self.known_distance)
+        if self.transform and not self.splats:
+            raise RoomreelError("'transform' says where imported splats lie. Name those too, under 'splats'.")
+
+    def _check_output(self, sources: list[Path]) -> None:
+        project = Project(self.output)
+        nearest = next(path for path in (self.output, *self.output.parents) if path.exists())
+        if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+            raise RoomreelError(f"{nearest} is not a folder that you may write in. Choose another output.")
+        if (self.output / MANIFEST).exists():
+            Project.open(self.output)
+        else:
+            sources = [*sources, *self.output.glob("*")]
+        if taken := next(filter(project.owns, sources), None):
+            raise RoomreelError(f"A project in {self.output} would overwrite {taken}. Choose another output.")
+
+    def outcome(self, row: int, **facts: Any) -> Outcome:
+        return Outcome(row=row, input=str(self.input), output=str(self.output), **facts)
+
+    def make(self, row: int, run: Runner) -> Outcome:
+        """Raises only `Cancelled`."""
+        start, given = time.monotonic(), self.model_dump(mode="json", exclude_unset=True)
+        wishes = {key: value for key, value in given.items() if key in Wishes.model_fields}
+        tour, export = ({key: given[key] for key in keys & given.keys()} for keys in (_TOUR, _EXPORT))
+        try:
+            before = self._films()
+            film = run("tour", {"source": given["input"], "project": given["output"], "wishes": wishes, **tour})
+            status = "up to date" if self._films() == before else "made"
+            if any(export.values()):
+                run("export", {"project": given["output"], "device": self.device, **export})
+                status = status if self._films().keys() == before.keys() else "made"
+            lacks = " ".join([film["advice"], *(film["narration"] or {}).get("missing", [])]).strip()
+            facts = {"film": str(self.output / film["film"]), "film_seconds": round(film["seconds"]), "message": lacks}
+        except Cancelled:
+            raise
+        except Exception as error:  # A bug too fails just this home.
+            cause = str(error) if isinstance(error, RoomreelError) else f"{type(error).__name__}: {error}"
+            status, facts = "failed", {"message": cause}
+        return self.outcome(row, status=status, work_seconds=round(time.monotonic() - start), **facts)
+
+    def _films(self) -> dict[Path, int]:
+        return {file: file.stat().st_mtime_ns for name in ("tour.mp4", "delivery/*") for file in self.output.glob(name)}
