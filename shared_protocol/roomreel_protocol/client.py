@@ -84,6 +84,11 @@ class Client:
         self._poller.register(socket, zmq.POLLIN)
         self._poller.register(self._monitor, zmq.POLLIN)
 
+    @property
+    def waiting(self) -> bool:
+        """Whether any request has yet to be answered."""
+        return bool(self._calls)
+
     def send(self, request: Request[Answer], listener: Listener = lambda event: None) -> Call[Answer]:
         """Send `request` and return at once. `poll` passes its progress and notes to `listener`."""
         call: Call[Answer] = Call(self, uuid.uuid4().hex, listener)

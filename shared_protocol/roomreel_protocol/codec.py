@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Sequence
 from pathlib import PurePath
 from types import UnionType
-from typing import Annotated, Any, Literal, get_args, get_origin
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 import msgpack
 import numpy as np
@@ -68,7 +68,7 @@ def decode(frames: Sequence[Buffer]) -> tuple[str, Message]:
 def _read(kind: Any, value: Any, where: str) -> Any:
     """Build a value of the annotation `kind` from what msgpack gave."""
     origin, arguments = get_origin(kind), get_args(kind)
-    if origin is UnionType:
+    if origin in (Union, UnionType):
         return None if value is None else _read(arguments[0], value, where)
     if origin is Annotated and _fits(value, arguments[1]):
         return value

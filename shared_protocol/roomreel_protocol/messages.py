@@ -82,6 +82,8 @@ class Jobs(Reply):
 class Frame(Reply):
     pixels: Annotated[Array, Layout(np.uint8, (None, None, 3))]
     """sRGB, top row first."""
+    depth: Annotated[Array, Layout(np.floating, (None, None))] | None = None
+    """If asked for: metres along the optical axis, or 0 where the splats are mostly clear."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,6 +91,8 @@ class Scene(Reply):
     points: Annotated[Array, Layout(np.floating, (None, 3))]
     colours: Annotated[Array, Layout(np.uint8, (None, 3))]
     views: list[View]
+    normals: Annotated[Array, Layout(np.floating, (None, 3))] | None = None
+    """Towards the side that the photos saw. Only a dense cloud has them."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,7 +109,7 @@ class CameraPath(Reply):
 
 @dataclass(frozen=True)
 class Error(Reply):
-    kind: Literal["input", "cancelled", "stale", "crashed", "protocol", "bug"]
+    kind: Literal["input", "apart", "cancelled", "stale", "crashed", "protocol", "bug"]
     message: str
     """For the user."""
     details: str = ""
@@ -172,10 +176,13 @@ class Preview(Request[Frame]):
     project: str
     camera: Camera
     device: Literal["auto", "cpu", "cuda"] = "auto"
+    depth: bool = False
 
 
 @dataclass(frozen=True)
 class ReadScene(Request[Scene]):
+    """Ask for the photos' cameras, and the dense cloud or else the sparse one."""
+
     project: str
 
 
@@ -183,6 +190,8 @@ class ReadScene(Request[Scene]):
 class ReadPath(Request[CameraPath]):
     project: str
     name: str
+    size: Size | None = None
+    """Ask for the cameras that a film of this size is rendered through."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -190,6 +199,11 @@ class WritePath(Request[Result]):
     project: str
     name: str
     path: CameraPath
+
+
+@dataclass(frozen=True)
+class FreeMemory(Request[Result]):
+    """End the workers that have nothing to do. The next request starts a new one."""
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import dataclasses
 import json
 from pathlib import Path
 from types import UnionType
-from typing import Annotated, Literal, get_args, get_origin
+from typing import Annotated, Literal, Union, get_args, get_origin
 
 import msgpack
 import numpy as np
@@ -36,7 +36,7 @@ def values(kind):
         dtypes = ["u1"] if arguments[1].kind is np.uint8 else ["<f4", "<f8", ">f8"]
         shape = st.tuples(*(st.just(length) if length else st.integers(0, 3) for length in arguments[1].shape))
         return arrays(st.sampled_from(dtypes), shape).flatmap(lambda a: st.sampled_from([a, np.asfortranarray(a)]))
-    if origin is UnionType:
+    if origin in (Union, UnionType):
         return st.none() | values(arguments[0])
     if origin is Literal:
         return st.sampled_from(arguments)
@@ -48,7 +48,7 @@ def values(kind):
         return st.dictionaries(SCALARS[str], PLAIN, max_size=3)
     if dataclasses.is_dataclass(kind):
         return st.builds(kind, **{field.name: values(field.type) for field in dataclasses.fields(kind)})
-    return SCALARS[kind]
+    return st.booleans() if kind is bool else SCALARS[kind]
 
 
 def header(kind, body, **others):

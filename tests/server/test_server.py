@@ -10,6 +10,7 @@ import time
 
 import msgpack
 import numpy as np
+import psutil
 import pytest
 import zmq
 
@@ -111,11 +112,32 @@ def test_in_betweens_are_a_job_too(client, project, tmp_path):
 
 def test_scenes_and_previews_equal_those_of_the_python_api(client, project, preview):
     scene, sent = pipeline.read_scene(project), client.send(m.ReadScene(str(project))).result()
-    np.testing.assert_array_equal(sent.points, scene.points)
+    np.testing.assert_array_equal(sent.points, scene.points.astype(np.float32))
     assert [project / view.file for view in sent.views] == [view.file for view in scene.views]
     expected = pipeline.preview(project, scene.views[0].camera)
     assert expected.std() > 5
     np.testing.assert_array_equal(client.send(preview).result().pixels, expected)
+
+
+def test_a_preview_gives_depth_on_request_and_freed_memory_comes_back(client, project, preview):
+    plain = client.send(preview).result()
+    client.send(m.FreeMemory()).result()
+    deep = client.send(m.Preview(preview.project, preview.camera, preview.device, depth=True)).result()
+    assert plain.depth is None
+    assert np.abs(deep.pixels - plain.pixels.astype(int)).max() <= 1
+    # The round room's wall is 3 m from its middle, and the camera is under a metre from there.
+    assert 2 < np.median(deep.depth) < 4
+
+
+def test_freeing_memory_ends_idle_workers_only(client, project, preview):
+    server = psutil.Process(client.send(m.Hello()).result().pid)
+    call = start_long_job(client, project)
+    before = set(server.children())
+    client.send(m.FreeMemory()).result()
+    (ended,) = before - set(server.children())
+    assert ended.pid != job_of(client, call).worker_pid
+    call.cancel()
+    assert failure(call).kind == "cancelled"
 
 
 def test_a_written_path_reads_back(client, project, preview):

@@ -30,11 +30,11 @@ class PathSummary(BaseModel):
 
 def plan_path(project: Project, name: str, request: Request, progress: Progress) -> PathSummary:
     file = project.path(name)
-    scene_files = [project.require(path, "reconstruct") for path in (project.sparse, SceneFiles(project.scene).space)]
+    scene_files = _scene_files(project)
 
     def work(_: str) -> PathSummary:
         progress.update("Planning the path")
-        path, photos = _planner(project, tuple(map(content_hash, scene_files))).plan(request, progress)
+        path, photos = planner_of(project).plan(request, progress)
         path.write(file)
         return PathSummary.of(project.relative(file), path, photos)
 
@@ -47,6 +47,15 @@ def plan_path(project: Project, name: str, request: Request, progress: Progress)
         outputs=[file],
         progress=progress,
     )
+
+
+def planner_of(project: Project) -> Planner:
+    """The same one for as long as the scene is the same."""
+    return _planner(project, tuple(map(content_hash, _scene_files(project))))
+
+
+def _scene_files(project: Project) -> list[Path]:
+    return [project.require(path, "reconstruct") for path in (project.sparse, SceneFiles(project.scene).space)]
 
 
 @lru_cache(maxsize=1)

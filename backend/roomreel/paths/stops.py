@@ -33,6 +33,8 @@ class Stop(BaseModel, extra="forbid", allow_inf_nan=False, frozen=True):
     world_from_camera: tuple[_Row, _Row, _Row, _Row] | None = None
     hold: float = Field(default=0, ge=0, le=3600)
     """Seconds to rest there."""
+    exact: bool = True
+    """If not, the path treats the photo as one that it chose itself, and may frame it better or pass close by."""
 
     @model_validator(mode="after")
     def _one_view(self) -> Self:
@@ -61,7 +63,7 @@ class Waypoint:
             nearest = min(views, key=lambda view: float(np.linalg.norm(view.camera.position - pose[:3, 3])))
             return cls(pose, nearest, is_photo=False, pinned=True, hold=stop.hold)
         view = find_view(views, stop.photo)
-        return cls(view.camera.world_from_camera, view, pinned=True, hold=stop.hold)
+        return cls(view.camera.world_from_camera, view, pinned=stop.exact or stop.hold > 0, hold=stop.hold)
 
 
 def find_view(views: Sequence[View], name: str) -> View:

@@ -62,6 +62,10 @@ class Dispatcher:
                 respond(m.Result())
             case m.ListJobs():
                 respond(m.Jobs([job.describe(job_id) for job_id, job in self._jobs.items()]))
+            case m.FreeMemory():
+                self.long.retire_if_idle()
+                self.warm.retire_if_idle()
+                respond(m.Result())
             case m.Shutdown():
                 respond(m.Result())
                 self.stopping.set()
@@ -73,8 +77,9 @@ class Dispatcher:
         for other in ended[:-_ENDED_JOBS_KEPT]:
             del self._jobs[other]
         ticket, lane = Ticket(submit, followers=[respond]), self.long
-        if submit.job == "path":
+        if submit.job in ("path", "read_settings"):
             lane = self.warm
+        if submit.job == "path":
             ticket.topic = client, str(submit.arguments.get("project")), str(submit.arguments.get("name"))
         self._jobs[job_id] = _Job(submit, ticket, lane)
         lane.add(ticket)

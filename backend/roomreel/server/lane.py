@@ -55,6 +55,7 @@ class Lane:
         self._waiting: deque[Ticket] = deque()
         self._arrival = asyncio.Event()
         self._worker: Worker | None = None
+        self._current: Ticket | None = None
 
     def add(self, ticket: Ticket) -> None:
         if ticket.topic is not None:
@@ -70,14 +71,19 @@ class Lane:
             ticket.worker.cancel()
             asyncio.get_running_loop().call_later(_GRACE_SECONDS, ticket.kill_if_running)
 
+    def retire_if_idle(self) -> None:
+        if self._current is None:
+            self._retire()
+
     async def run(self) -> None:
         try:
             while True:
-                ticket = await self._next()
+                ticket = self._current = await self._next()
                 if self._worker is None or not self._worker.process.is_alive():
                     self._worker = Worker()
                 ticket.worker = self._worker
                 ticket.report(await self._worker.ask(ticket.request, ticket.report))
+                self._current = None
         finally:
             self._retire()
 

@@ -11,7 +11,7 @@ import traceback
 from collections.abc import Callable
 from multiprocessing.connection import Connection
 
-from roomreel.core.errors import Cancelled, RoomreelError
+from roomreel.core.errors import Cancelled, NoOverlap, RoomreelError
 from roomreel.core.progress import Progress, Update
 from roomreel.server.lifetime import wait_for_exit
 from roomreel_protocol import messages as m
@@ -101,6 +101,8 @@ def _reply(request: m.Request[m.Reply], progress: Progress) -> m.Reply:
         return answer(request, progress)
     except Cancelled:
         return CANCELLED
+    except NoOverlap as error:
+        return m.Error("apart", str(error))
     except (RoomreelError, OSError) as error:
         return m.Error("input", str(error))
     except Exception as error:

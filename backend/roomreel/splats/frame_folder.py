@@ -22,18 +22,28 @@ class FrameFolder:
 
     def __init__(self, folder: Path, suffix: str, keys: Mapping[int, str], length: int, progress: Progress) -> None:
         """`keys` has the hash of each wanted frame's camera and splats. Frames that have another one now, or lie
-        beyond the path's `length`, are removed.
+        beyond the path's `length`, are removed, or renamed if another frame now has their hash.
         """
         self._folder, self._suffix, self._keys, self._progress = folder, suffix, keys, progress
         self._index_file = folder / ".frames.json"
         self._made = read_document(self._index_file, _Index).frames if self._index_file.exists() else {}
         self._changed, self._saved_at = False, time.monotonic()
-        for frame, (key, written) in list(self._made.items()):
-            if frame >= length or keys.get(frame, key) != key:
-                self._keep_unless(frame, written)
-                self.file(frame).unlink(missing_ok=True)
-                del self._made[frame]
-                self._changed = True
+        stale = {f: made for f, made in self._made.items() if f >= length or keys.get(f, made[0]) != made[0]}
+        # A path that grows or shrinks in the middle moves the frames after that, and changes none of them.
+        lacking = {key: frame for frame, key in keys.items() if frame in stale or frame not in self._made}
+        moving: dict[int, tuple[Path, tuple[str, str]]] = {}
+        for frame, (key, written) in stale.items():
+            self._keep_unless(frame, written)
+            if key in lacking and self.file(frame).exists():
+                moving[lacking.pop(key)] = self.file(frame).replace(folder / f".moving-{frame}"), (key, written)
+            self.file(frame).unlink(missing_ok=True)
+            del self._made[frame]
+        self._changed = bool(stale)
+        self.save_index()
+        for frame, (file, made) in moving.items():
+            self._keep_unless(frame, made[1])
+            file.replace(self.file(frame))
+            self._made[frame], self._changed = made, True
         self.save_index()
         self.missing = {frame for frame in keys if frame not in self._made or not self.file(frame).exists()}
         """The wanted frames that had no up-to-date file when the folder was opened."""

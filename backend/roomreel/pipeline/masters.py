@@ -1,0 +1,61 @@
+"""The job that finishes a film whose picture another program renders, as Blender does from its sequencer."""
+
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import BaseModel, Field
+
+from roomreel.core.arrays import Pixels
+from roomreel.core.errors import RoomreelError
+from roomreel.core.images import read_image
+from roomreel.core.jobs import checked
+from roomreel.core.limits import MOST_FRAMES, FilmSize, Location
+from roomreel.core.progress import SILENT, Progress
+from roomreel.core.project import Project
+from roomreel.edit.delivery.master import write_master
+from roomreel.edit.delivery.video import Codec
+
+_PATIENCE_SECONDS = 3600
+"""For one frame, which may be a Cycles render."""
+
+
+class MasterSummary(BaseModel):
+    file: str
+    frames: int
+
+
+@checked
+def master(
+    project: Location,
+    spool: Location,
+    output: Location,
+    *,
+    frames: Annotated[int, Field(ge=1, le=MOST_FRAMES)],
+    size: FilmSize,
+    sound: Path | None = None,
+    codec: Codec = "h264",
+    progress: Progress = SILENT,
+) -> MasterSummary:
+    """Encode `spool/000000.bmp` and those after it as they appear, deleting each. They have their labels already.
+
+    The film gets the rate, disclosure metadata and originals of the project's `tour.json`.
+    """
+
+    def pictures() -> Iterator[Pixels]:
+        for number in range(frames):
+            file, deadline = Path(spool, f"{number:06d}.bmp"), time.monotonic() + _PATIENCE_SECONDS
+            progress.update("Rendering the film", number / frames)
+            while not file.exists():
+                if not file.parent.exists() or time.monotonic() > deadline:
+                    raise RoomreelError(f"{file} never came, so the film was not made. Render it again.")
+                progress.update("Rendering the film", number / frames)
+                time.sleep(0.005)
+            picture = read_image(file, size)
+            file.unlink()
+            yield picture
+
+    with (opened := Project.open(Path(project))).exclusive():
+        write_master(opened, Path(output), pictures(), size, codec=codec, sound=sound, labelled=True, progress=progress)
+    return MasterSummary(file=str(output), frames=frames)
