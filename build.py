@@ -43,8 +43,9 @@ def dist(platforms: list[str]) -> None:
         sys.exit(f"There is no platform '{unknown.pop()}'. Choose from {', '.join(extension.PLATFORMS)}.")
     python = backend_environment(install=False)
     run(python, "-m", "pip", "wheel", "--quiet", "--no-deps", "--wheel-dir", ROOT / "dist", ROOT)
+    wheel = ROOT / "dist" / f"roomreel-{extension.project_version()}-py3-none-any.whl"
     for platform in platforms or extension.PLATFORMS:
-        print(extension.build(platform, python, ROOT / "dist"))
+        print(extension.build(platform, python, ROOT / "dist", wheel))
 
 
 def main() -> None:

@@ -48,13 +48,16 @@ def _properties() -> Iterator[tuple[Any, str, bool]]:
     for scene in bpy.data.scenes:
         if scene.library:
             continue
-        yield scene.roomreel, "source", False
-        yield scene.roomreel, "project", False
+        for described in scene.roomreel.bl_rna.properties:
+            if described.subtype in ("DIR_PATH", "FILE_PATH"):
+                yield scene.roomreel, described.identifier, False
         if OURS in scene:
             yield scene.render, "filepath", False
             for strip in compat.all_strips(scene):
                 if OURS in strip and strip.type == "IMAGE":
                     yield strip, "directory", True
+                elif OURS in strip and strip.type in ("MOVIE", "SOUND"):
+                    yield getattr(strip, "sound", strip), "filepath", True
     for image in bpy.data.images:
         if OURS in image and not image.library:
             yield image, "filepath_raw", True

@@ -3,7 +3,7 @@
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import bpy
 from bpy.types import Object, Scene
@@ -11,7 +11,14 @@ from bpy.types import Object, Scene
 from roomreel_protocol.messages import Size
 
 from .errors import TourError
-from .properties import Settings
+
+if TYPE_CHECKING:
+    from .properties import Preferences, Settings
+
+
+def preferences() -> "Preferences":
+    found: Preferences = bpy.context.preferences.addons[__package__].preferences
+    return found
 
 
 def absolute(path: str) -> Path:
@@ -39,7 +46,7 @@ class Tour:
         raise TourError("The tour's scene was deleted. Undo that, or start again in another scene.")
 
     @property
-    def settings(self) -> Settings:
+    def settings(self) -> "Settings":
         settings: Settings = self.scene.roomreel
         return settings
 
@@ -55,9 +62,17 @@ class Tour:
             raise TourError("Choose a project folder first. An empty one will do.")
         return absolute(self.settings.project)
 
+    @property
+    def splats(self) -> Path:
+        return self.project / "splats" / "scene.ply"
+
+    @property
+    def trained(self) -> bool:
+        return bool(self.settings.project) and self.splats.exists()
+
     def has(self, member: Object | None) -> bool:
         """Deleting an object in the viewport only unlinks it while a setting points to it."""
-        return member is not None and self.scene in member.users_scene
+        return member is not None and self.scene.objects.get(member.name) == member
 
     @property
     def root(self) -> Object:
@@ -68,7 +83,7 @@ class Tour:
     @property
     def film(self) -> Scene:
         if self.settings.film is None:
-            raise TourError("There is nothing in the sequencer yet. Render the shots first.")
+            raise TourError("There is nothing in the sequencer yet. Press Build Film first.")
         return self.settings.film
 
     @property

@@ -21,6 +21,8 @@ PLATFORMS = {
 """Wheel tags by Blender's name for the platform."""
 _BUNDLED = ("msgpack==1.2.4", "pyzmq==27.3.0")
 """Blender has numpy already."""
+_PIP = "pip==26.3.1"
+"""For the backend's environment. Some Linux distributions give Blender a Python that cannot make one with pip in it."""
 
 
 def this_platform() -> str:
@@ -28,9 +30,16 @@ def this_platform() -> str:
     return f"{system}-{'arm64' if platform.machine().lower() in ('arm64', 'aarch64') else 'x64'}"
 
 
-def build(target: str, python: Path, folder: Path) -> Path:
-    """Write the zip for the platform `target` into `folder`, with the pip of `python` to download wheels."""
-    version = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]["version"]
+def project_version() -> str:
+    return str(tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]["version"])
+
+
+def build(target: str, python: Path, folder: Path, backend: Path) -> Path:
+    """Write the zip for the platform `target` into `folder`, with the pip of `python` to download wheels.
+
+    `backend` is the wheel that the add-on's Install Backend button installs.
+    """
+    version = project_version()
     wheels = {f"wheels/{file.name}": file.read_bytes() for file in _download(target, python)}
     wheels[f"wheels/roomreel_protocol-{version}-py3-none-any.whl"] = _protocol_wheel(version)
     generated = {"version": version, "platforms": [target], "wheels": [f"./{name}" for name in wheels]}
@@ -38,6 +47,8 @@ def build(target: str, python: Path, folder: Path) -> Path:
     manifest = "".join(f"{key} = {json.dumps(value)}\n" for key, value in generated.items()).encode()
     manifest += (ROOT / "blender_addon" / "blender_manifest.toml").read_bytes()
     others = {"blender_manifest.toml": manifest, "LICENSE": (ROOT / "LICENSE").read_bytes()}
+    # Not in the manifest, or Blender would unpack them into its own Python.
+    others |= {f"installer/{wheel.name}": wheel.read_bytes() for wheel in (backend, _download_pip(python))}
     file = folder / f"roomreel-{version}-{target}.zip"
     folder.mkdir(parents=True, exist_ok=True)
     file.write_bytes(_zip(_sources(ROOT / "blender_addon") | wheels | others))
@@ -54,12 +65,23 @@ def _download(target: str, python: Path) -> list[Path]:
     return sorted(cache.glob("*.whl"))
 
 
+def _download_pip(python: Path) -> Path:
+    wheel = ROOT / "build" / "wheels" / f"{_PIP.replace('==', '-')}-py3-none-any.whl"
+    if not wheel.exists():
+        run(python, "-m", "pip", "download", "--quiet", "--no-deps", "-d", wheel.parent, _PIP)
+    return wheel
+
+
 def _protocol_wheel(version: str) -> bytes:
     """`roomreel_protocol` without the backend. An extension can import a top-level package only from a wheel."""
-    info = f"roomreel_protocol-{version}.dist-info"
     sources = _sources(ROOT / "shared_protocol" / "roomreel_protocol")
-    files = {f"roomreel_protocol/{name}": data for name, data in sources.items()}
-    files[f"{info}/METADATA"] = f"Metadata-Version: 2.1\nName: roomreel_protocol\nVersion: {version}\n".encode()
+    return pure_wheel("roomreel_protocol", version, {f"roomreel_protocol/{name}": d for name, d in sources.items()})
+
+
+def pure_wheel(project: str, version: str, contents: dict[str, bytes]) -> bytes:
+    """A wheel for any platform, with no dependencies."""
+    info, files = f"{project}-{version}.dist-info", dict(contents)
+    files[f"{info}/METADATA"] = f"Metadata-Version: 2.1\nName: {project}\nVersion: {version}\n".encode()
     files[f"{info}/WHEEL"] = b"Wheel-Version: 1.0\nGenerator: build.py\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
     record = "".join(f"{name},sha256={_digest(data)},{len(data)}\n" for name, data in files.items())
     files[f"{info}/RECORD"] = f"{record}{info}/RECORD,,\n".encode()

@@ -4,13 +4,14 @@ import json
 import sys
 from pathlib import Path
 
-from roomreel.core.images import read_image, write_image
+from roomreel.core.images import write_image
 from roomreel.core.project import Project
 
 # isort: split
 import av
 import numpy as np
 import pycolmap
+from av.video.reformatter import Interpolation
 from scipy.spatial.transform import Rotation
 
 POINTS = np.array([[-0.5, 4.0, 1.9], [0.7, 3.5, 1.4], [0.1, 4.5, 0.9]])
@@ -43,18 +44,37 @@ def make_markers(folder):
     return {"points": POINTS.tolist(), "pixels": pixels}
 
 
-def inspect_film(file, first_frame):
-    """What a player finds in `file`, and how far its first frame is from the picture `first_frame`, out of 255."""
+def make_album(folder):
+    """A project of three photos that share nothing, each of one colour, which is also returned."""
+    from roomreel import pipeline
+
+    colours, rng = {"blue": (40, 90, 200), "green": (30, 170, 60), "red": (200, 50, 40)}, np.random.default_rng(0)
+    for name, colour in colours.items():
+        write_image(folder / "photos" / f"{name}.png", (colour + rng.normal(0, 2, (180, 320, 3))).astype(np.uint8))
+    pipeline.gather(folder / "photos", folder / "project")
+    return colours
+
+
+def inspect_film(file, folder):
+    """What a player finds in `file`. Its frames and sound go to `folder`, as frames.npy and sound.npy."""
     with av.open(file) as container:
         stream = container.streams.video[0]
-        frames = [frame.to_ndarray(format="rgb24") for frame in container.decode(stream)]
-        return {
-            "codec": stream.codec_context.name,
-            "fps": float(stream.base_rate),
-            "size": [stream.width, stream.height],
-            "frames": len(frames),
-            "error": float(np.abs(frames[0] - read_image(first_frame).astype(float)).mean()),
-        }
+        # FFmpeg's default conversion is quick and rough, and would add an error of its own.
+        exact = Interpolation.BICUBIC | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
+        frames = [frame.to_ndarray(format="rgb24", interpolation=exact) for frame in container.decode(stream)]
+        found = {"codec": stream.codec_context.name, "fps": float(stream.base_rate), "tags": container.metadata}
+    with av.open(file) as container:
+        sound = [frame.to_ndarray()[0] for frame in container.decode(audio=0)] if container.streams.audio else [[]]
+    np.save(folder / "frames.npy", frames)
+    np.save(folder / "sound.npy", np.concatenate(sound))
+    return found
+
+
+def read_timeline(file):
+    import opentimelineio
+
+    track = opentimelineio.adapters.read_from_file(str(file)).video_tracks()[0]
+    return {"frames": track.duration().value, "clips": [clip.name for clip in track.find_clips()]}
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ import pytest
 
 
 def backend_pid(addon):
-    return addon.tasks.start("Hello", addon.backend.ask(addon.backend.m.Hello())).result().pid
+    return addon.tasks.start("Hello", addon.api.link.ask(addon.api.m.Hello())).result().pid
 
 
 @pytest.fixture
@@ -47,35 +47,89 @@ def test_a_running_backend_is_found_and_left_running(addon, unconnected):
             server.terminate()
 
 
-def test_a_backend_that_dies_in_a_job_gives_one_message_and_the_next_step_starts_another(addon, scene, project):
-    pid, tour = backend_pid(addon), addon.tour.Tour.from_scene(scene)
-    scene.render.resolution_x, scene.render.resolution_y = 1920, 1080
-    # The task is stepped by hand, as a window's timer does it.
-    addon.tasks.latest = task = addon.api.Task("Render", addon.api.render_shots.work(tour))
-    while not task.done and not any(project.glob("shots/blender/0*.png")):
-        task.advance()
-    os.kill(pid, signal.SIGTERM if os.name == "nt" else signal.SIGKILL)
-    killed = time.monotonic()
-    while not task.done:
-        task.advance()
-    assert time.monotonic() - killed < 2
+def children(pid):
+    """The processes that descend from one. Zombies have no children, and count as gone."""
+    found = {int(child) for file in Path(f"/proc/{pid}/task").glob("*/children") for child in file.read_text().split()}
+    return {one for child in found for one in (child, *children(child)) if is_alive(one)}
+
+
+def is_alive(pid):
+    try:
+        return ") Z " not in Path(f"/proc/{pid}/stat").read_text()
+    except OSError:
+        return False
+
+
+def assert_all_end(pids):
+    deadline = time.monotonic() + 20
+    while any(map(is_alive, pids)):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+
+
+@pytest.fixture
+def rendering(addon, scene, project, by_hand):
+    """A task that is in the middle of rendering shots."""
+    scene.render.resolution_x, scene.render.resolution_y, scene.frame_end = 1280, 720, 600
+    return by_hand(addon.api.build_film, lambda: any(project.glob("shots/blender/0*.png")))
+
+
+@linux_only
+def test_a_killed_backend_gives_one_message_leaves_no_process_and_loses_no_frame(addon, scene, project, rendering):
+    (server,) = (pid for pid in children(os.getpid()) if b"serve" in Path(f"/proc/{pid}/cmdline").read_bytes())
+    workers = children(server)
+    os.kill(server, signal.SIGKILL)
+    while not rendering.done:
+        time.sleep(rendering.advance())
     with pytest.raises(addon.api.BackendError, match=r"backend .* has stopped"):
-        task.result()
-    assert backend_pid(addon) != pid
+        rendering.result()
+    assert_all_end(workers)
+    assert (project / "shots" / "blender" / "00000.png").exists()
+    scene.frame_end = 2
+    assert addon.api.build_film().result().frame_end == 2
 
 
-def test_cancel_stops_the_backends_job(addon, scene, project):
-    scene.frame_end = 5000
-    addon.tasks.latest = task = addon.api.Task("Render", addon.api.render_shots.work(addon.tour.Tour.from_scene(scene)))
-    while not task.done and not any(project.glob("shots/blender/0*.png")):
-        task.advance()
+def test_cancel_stops_the_backends_job(addon, rendering):
     assert not bpy.ops.roomreel.plan_path.poll()
     bpy.ops.roomreel.cancel()
-    assert isinstance(task.error, addon.errors.Cancelled)
-    messages = addon.backend.m
-    job = addon.tasks.start("List", addon.backend.ask(messages.ListJobs())).result().jobs[-1]
+    assert isinstance(rendering.error, addon.errors.Cancelled)
+    messages, ask = addon.api.m, addon.api.link.ask
+    job = addon.tasks.start("List", ask(messages.ListJobs())).result().jobs[-1]
     with pytest.raises(addon.api.BackendError, match="Cancelled"):
-        addon.tasks.start("Watch", addon.backend.ask(messages.Watch(job.id)))
+        addon.tasks.start("Watch", ask(messages.Watch(job.id)))
+
+
+def test_a_file_saved_during_a_job_reopens_and_goes_on(addon, scene, tmp_path, rendering):
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "tour.blend"))
+    bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "tour.blend"))
+    assert rendering.done and not addon.tasks.busy()
+    bpy.context.scene.frame_end = 2
+    assert addon.api.build_film().result().frame_end == 2
+
+
+def test_undo_during_a_job_takes_back_only_the_artists_change(addon, scene, project, by_hand):
+    scene.frame_end = 3
+    bpy.ops.ed.undo_push(message="Before")
+    task = by_hand(addon.api.build_film, (project / "tour.json").exists)
+    bpy.data.objects["Light"].location.x = 99
+    bpy.ops.ed.undo_push(message="Move")
+    bpy.ops.ed.undo()
+    while not task.done:
+        time.sleep(task.advance())
+    assert task.result() == bpy.context.scene.roomreel.film
+    assert bpy.data.objects["Light"].location.x != 99
+
+
+@linux_only
+def test_freeing_memory_ends_the_workers_and_keeps_the_backend(addon, project):
+    server = backend_pid(addon)
+    before = children(server)
+    bpy.ops.roomreel.free_memory()
+    assert children(server) < before
+    assert backend_pid(addon) == server
 
 
 def test_the_backends_message_reaches_the_user(scene, tmp_path):
@@ -88,13 +142,17 @@ def test_the_backends_message_reaches_the_user(scene, tmp_path):
     assert "Traceback" not in str(caught.value)
 
 
-@pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals")
-def test_disabling_the_addon_ends_its_backend(addon, scene):
-    pid = backend_pid(addon)
+@linux_only
+def test_disabling_the_addon_during_a_delivery_leaves_no_process(addon, scene, project, by_hand):
+    scene.frame_end = 60
+    by_hand(addon.api.deliver, lambda: addon.tasks.latest.doing == "Rendering the film")
+    running = children(os.getpid())
+    assert len(running) >= 3
     bpy.ops.preferences.addon_disable(module=addon.__name__)
     try:
         assert not hasattr(bpy.types.Scene, "roomreel")
-        with pytest.raises(ProcessLookupError):
-            os.kill(pid, 0)
+        assert_all_end(running)
     finally:
         bpy.ops.preferences.addon_enable(module=addon.__name__)
+    assert not list(project.glob("delivery/*.mp4"))
+    assert bpy.context.scene.roomreel.film.frame_end == 60

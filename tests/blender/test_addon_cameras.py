@@ -56,7 +56,7 @@ def move_root(scene):
 
 
 def assert_frames_match_blender(scene, project, points):
-    bpy.ops.roomreel.render_shots()
+    bpy.ops.roomreel.build_film()
     for index, frame in enumerate(range(scene.frame_start, scene.frame_end + 1)):
         scene.frame_set(frame)
         ours = dots(project / "shots" / "blender" / f"{index:05d}.png")
@@ -75,10 +75,10 @@ def camera(scene, project):
 @pytest.mark.parametrize("photo", ["centred.png", "off-centre.png", "portrait.png"])
 def test_pycolmap_blender_and_the_renderer_agree(scene, project, markers, photo, tmp_path):
     move_root(scene)
-    bpy.context.view_layer.objects.active = bpy.data.objects[photo]
+    bpy.data.objects[photo].select_set(True)
     bpy.ops.roomreel.match_photo()
     scene.frame_end = 1
-    bpy.ops.roomreel.render_shots()
+    bpy.ops.roomreel.build_film()
     for name, pixels in {
         "Blender's projection": blender_pixels(scene, markers["points"]),
         "the backend's frame": dots(project / "shots" / "blender" / "00000.png"),
@@ -118,32 +118,24 @@ def test_a_zooming_constrained_camera_under_a_moving_parent_at_29_97_fps(scene, 
     assert (film.fps, film.fps_base) == (30, pytest.approx(1.001))
 
 
-def test_a_planned_path_comes_back_unchanged(addon, scene, project):
-    """One full turn, so that the quaternions change sign, with a zoom and a cut."""
-    turn = np.linspace(0, 2 * np.pi, 24)
-    poses = np.tile(np.eye(4), (24, 1, 1))
-    poses[:, :2, 0], poses[:, :2, 2] = np.c_[np.cos(turn), np.sin(turn)], np.c_[-np.sin(turn), np.cos(turn)]
-    poses[:, :3, 1], poses[:, 2, 2], poses[:, 0, 3] = (0, 0, -1), 0, turn
-    lenses = np.c_[200 + 9 * turn, 200 + 9 * turn, 150 + turn, np.full(24, 125)]
-    tour = addon.tour.Tour.from_scene(scene)
-    move_root(scene)
-    camera = addon.animation.add_camera(tour, addon.animation.CameraPath(24.0, (320, 240), poses, lenses, [9]))
-    path = addon.tasks.start("Test", addon.animation.evaluate_camera(tour)).result()
-    np.testing.assert_allclose(path.world_from_camera, poses, atol=1e-5)
-    np.testing.assert_allclose(path.lens, lenses, atol=1e-3)
-    assert path.cuts == [9]
-    keys = np.array([[key.co.y for key in curve.keyframe_points] for curve in addon.compat.fcurves(camera)])
-    assert np.abs(np.diff(keys[3:])).max() < 0.2
+def test_only_changed_frames_render_again_and_a_change_of_camera_is_a_cut(scene, project, camera):
+    def versions():
+        bpy.ops.roomreel.build_film()
+        return [file.stat().st_mtime_ns for file in sorted(project.glob("shots/blender/*.png"))]
 
-
-def test_only_changed_frames_render_again_and_a_change_of_camera_is_a_cut(addon, scene, project, camera):
-    assert addon.api.render_shots().result()["rendered"] == 3
+    for frame, camera.location.x in [(5, 0), (7, 0.5)]:
+        camera.keyframe_insert("location", frame=frame)
+    first = versions()
     for frame, bound in [(5, camera), (7, bpy.data.objects["centred.png"])]:
         scene.timeline_markers.new("", frame=frame).camera = bound
-    summary = addon.api.render_shots().result()
-    assert (summary["rendered"], summary["reused"]) == (1, 2)
+    scene.roomreel.inbetweens = False
+    second = versions()
+    assert second[:2] == first[:2] and second[2] != first[2]
     shots = json.loads((project / "tour.json").read_text())["shots"]
     assert [(shot["start"], shot["end"]) for shot in shots] == [(0, 2), (2, 3)]
+    # Frames that only move in time are not rendered again either.
+    scene.frame_start = 6
+    assert versions() == second[1:]
 
 
 @pytest.mark.parametrize(
@@ -153,6 +145,7 @@ def test_only_changed_frames_render_again_and_a_change_of_camera_is_a_cut(addon,
         (lambda scene: setattr(scene.roomreel.root, "scale", (-1, 1, 1)), "mirrored"),
         (lambda scene: setattr(scene.camera.data, "type", "ORTHO"), "not a perspective camera"),
         (lambda scene: setattr(scene, "camera", None), "no active camera"),
+        (lambda scene: setattr(scene.camera, "hide_viewport", True), "disabled in viewports"),
         (lambda scene: setattr(scene.render, "resolution_x", 321), "even width and height"),
         (lambda scene: bpy.data.objects.remove(scene.roomreel.root), "not in this scene"),
     ],
@@ -160,7 +153,7 @@ def test_only_changed_frames_render_again_and_a_change_of_camera_is_a_cut(addon,
 def test_a_view_that_the_backend_cannot_render_is_explained(scene, camera, spoil, words):
     spoil(scene)
     with pytest.raises(RuntimeError, match=words):
-        bpy.ops.roomreel.render_shots()
+        bpy.ops.roomreel.build_film()
     assert scene.frame_current == 1
 
 

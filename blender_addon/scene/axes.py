@@ -3,14 +3,14 @@
 A Blender camera looks down its -z with y up; the backend's looks down +z with y down. Both have Z up in the world.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Self
 
 import numpy as np
 
 from roomreel_protocol.messages import Array, Size
 
-from .errors import TourError
+from ..errors import TourError
 
 _FLIP = np.diag([1.0, -1.0, -1.0, 1.0])
 _SENSOR_MM = 36.0
@@ -34,6 +34,26 @@ def pose_from_matrix(camera_matrix: Array, root_matrix: Array) -> Array:
         raise TourError("The home's root or the camera's parent is stretched. Scale it equally along X, Y and Z.")
     pose[:3, :3] = left @ right
     return pose
+
+
+def euler_angles(matrices: Array) -> Array:
+    """Blender's XYZ angles (N, 3) for a run of matrices (N, 4, 4), with no jump of a whole turn."""
+    x, z = np.arctan2(matrices[:, 2, 1], matrices[:, 2, 2]), np.arctan2(matrices[:, 1, 0], matrices[:, 0, 0])
+    return np.unwrap(np.column_stack([x, -np.arcsin(matrices[:, 2, 0].clip(-1, 1)), z]), axis=0)
+
+
+def tilted(matrix: Array, lens: "Lens") -> Array:
+    """A camera's matrix, turned up or down to face what its lens shift puts in the middle of the picture."""
+    angle = np.arctan(lens.shift_y * lens.sensor_width / lens.lens)
+    turn = np.eye(4)
+    turn[1:3, 1:3] = (np.cos(angle), -np.sin(angle)), (np.sin(angle), np.cos(angle))
+    return matrix @ turn
+
+
+def pinhole_of_projection(projection: Array, size: Size) -> Array:
+    """fx, fy, cx, cy for a picture of `size` that fills a view with this perspective matrix."""
+    half = np.divide(size, 2)
+    return np.concatenate([half * projection.diagonal()[:2], half * (1 + projection[:2, 2] * (-1, 1))])
 
 
 @dataclass(frozen=True)
@@ -60,6 +80,14 @@ class Lens:
             sensor_width=_SENSOR_MM,
             sensor_height=_SENSOR_MM * (height / fy) / (width / fx),
         )
+
+    @classmethod
+    def of(cls, camera_data: object) -> Self:
+        return cls(*(getattr(camera_data, field.name) for field in fields(cls)))
+
+    def apply(self, camera_data: object) -> None:
+        for name, value in vars(self).items():
+            setattr(camera_data, name, value)
 
     def pinhole(self, size: Size, pixel_aspect: tuple[float, float]) -> Array:
         """fx, fy, cx, cy in pixels, for a picture of `size`."""

@@ -1,0 +1,1 @@
+"""Installing the backend, starting it and talking to it."""

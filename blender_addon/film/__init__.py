@@ -1,0 +1,1 @@
+"""The film: its storyboard, its narration, its strips and its delivery."""

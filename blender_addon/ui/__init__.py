@@ -1,0 +1,1 @@
+"""Operators, panels and menus, all thin over `api`."""

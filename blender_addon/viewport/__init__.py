@@ -1,0 +1,1 @@
+"""What the add-on draws in the 3D viewport."""
