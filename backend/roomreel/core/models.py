@@ -8,8 +8,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from safetensors import SafetensorError
 
 from roomreel.core.arrays import Floats, Pixels
+from roomreel.core.jobs import memory_fault
 
 _IMAGENET_MEAN, _IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
@@ -31,29 +33,41 @@ def load_model(setting: str, default: str, load: Callable[[Any, str], Any]) -> A
 
 
 def load_named(name: str, load: Callable[[Any, str], Any]) -> Any:
-    """Call `load(transformers, name)` for a model on the hub or in a folder."""
+    """Call `load(transformers, folder)` for a model on the hub or in a folder."""
     with unavailable_on_failure(name):
-        if not Path(name).is_dir():
-            hub_file(name, "config.json")  # Ask the hub first, since importing torch and transformers takes seconds.
+        folder = model_folder(name)  # First, since importing torch and transformers takes seconds.
         transformers = importlib.import_module("transformers")
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
-        return load(transformers, name)
+        return load(transformers, folder)
+
+
+def model_folder(name: str, part: str = "") -> str:
+    """`name` if it is a folder, or else the hub's model of that name, downloaded if need be.
+
+    `part` is the subfolder to get, or "*" for all.
+    """
+    from roomreel.core.downloads import fetch_model
+
+    return name if Path(name).is_dir() else str(fetch_model(name, part))
 
 
 def hub_file(repository: str, name: str) -> Path:
-    hub = importlib.import_module("huggingface_hub")
-    hub.logging.set_verbosity_error()
-    hub.utils.disable_progress_bars()
-    return Path(hub.hf_hub_download(repository, name))
+    from roomreel.core.downloads import fetch_file
+
+    return fetch_file(repository, name)
 
 
 @contextmanager
 def unavailable_on_failure(name: str) -> Iterator[None]:
+    """A lack of memory stops the job instead, or its result would depend on what else was running."""
     try:
         yield
-    except (OSError, ValueError, ImportError, RuntimeError) as error:
-        raise ModelUnavailable(f"{name} cannot be loaded ({type(error).__name__})") from error
+    except (OSError, ValueError, ImportError, RuntimeError, SafetensorError) as error:
+        if memory_fault(error):
+            raise
+        cause = str(error) if type(error) is ConnectionError else type(error).__name__
+        raise ModelUnavailable(f"{name} cannot be loaded ({cause})") from error
 
 
 def run_model(model: Any, pixels: Pixels, *outputs: str) -> list[Floats]:

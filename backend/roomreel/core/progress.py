@@ -1,6 +1,8 @@
 """How a running job reports progress and learns that it should stop."""
 
+import threading
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -46,3 +48,23 @@ class Progress:
 
 
 SILENT = Progress()
+_running: dict[int, Progress] = {}
+"""By thread, that of its outermost job."""
+
+
+@contextmanager
+def made_current(progress: Progress) -> Iterator[None]:
+    if (thread := threading.get_ident()) in _running or progress is SILENT:
+        yield
+        return
+    _running[thread] = progress
+    try:
+        yield
+    finally:
+        del _running[thread]
+
+
+def current_progress() -> Progress:
+    """For what may happen anywhere in a job, such as a download. A thread with no job helps the newest."""
+    jobs = _running.copy()
+    return jobs.get(threading.get_ident()) or next(reversed(jobs.values()), SILENT)

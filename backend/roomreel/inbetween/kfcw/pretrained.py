@@ -2,7 +2,6 @@
 
 import importlib
 import os
-import warnings
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any
@@ -15,7 +14,7 @@ from torch.nn.functional import normalize
 from roomreel.core.arrays import Pixels
 from roomreel.core.errors import RoomreelError
 from roomreel.core.images import resize
-from roomreel.core.models import ModelUnavailable, load_model
+from roomreel.core.models import ModelUnavailable, load_model, model_folder
 from roomreel.inbetween.kfcw.hardware import quick_dtype
 
 CELL = 8
@@ -76,8 +75,8 @@ def load_diffusers(kind: str, name: str, **options: Any) -> Any:
     diffusers.logging.set_verbosity_error()
     diffusers.logging.disable_progress_bar()
     try:
-        with warnings.catch_warnings(action="ignore", category=UserWarning):  # Of its own calls to the hub.
-            return getattr(diffusers, kind).from_pretrained(name, use_safetensors=True, **options)
+        folder = model_folder(name, options.get("subfolder", "*" if kind.endswith("Pipeline") else ""))
+        return getattr(diffusers, kind).from_pretrained(folder, use_safetensors=True, **options)
     except (OSError, ValueError, RuntimeError) as error:
         raise RoomreelError(
             f"{name} cannot be loaded as diffusers' {kind} ({type(error).__name__}). "
