@@ -12,6 +12,7 @@ from pydantic import BaseModel, JsonValue, field_validator
 
 from roomreel.core.errors import RoomreelError
 from roomreel.core.files import Document, content_hash, read_document, set_aside, value_hash, write_document
+from roomreel.core.inspection import inspect_folder
 from roomreel.core.progress import Progress
 
 FORMAT = 1
@@ -20,6 +21,7 @@ _OWN_NAMES = (
     *("photos", "album", "scene", "splats", "paths", "shots", "narration", "edit", "brand", "delivery", "cache"),
     *("storyboard.json", "tour.json", "tour.mp4", "tour-originals", "added"),
 )
+_INSPECTED = (*_OWN_NAMES, MANIFEST, "privacy.json", ".lock", ".manifest.lock")
 
 
 class Versioned(BaseModel, allow_inf_nan=False):
@@ -61,6 +63,7 @@ class Project:
         if not (root / MANIFEST).is_file():
             cause = f"has no {MANIFEST}" if root.is_dir() else "is not a folder" if root.exists() else "does not exist"
             raise RoomreelError(f"{root} {cause}. Make a project first: roomreel reconstruct PHOTOS -o PROJECT")
+        inspect_folder(project.root, _INSPECTED, deep=False)
         project._manifest()
         return project
 
@@ -186,6 +189,8 @@ class Project:
         except Timeout:
             raise RoomreelError(f"Another job is working on {self.root}. Wait for it, or cancel it.") from None
         try:
+            if lock.lock_counter == 1:
+                inspect_folder(self.root, _INSPECTED, deep=True)
             yield
         finally:
             lock.release()
