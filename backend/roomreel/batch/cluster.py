@@ -3,8 +3,9 @@
 import logging
 import os
 import socket
+import sys
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, chdir, contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
@@ -79,7 +80,8 @@ def connected(address: str, retries: int) -> Iterator[Cluster]:
         if not ray.is_initialized():
             try:
                 _knock(address)
-                ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+                with chdir(sys.prefix):  # Ray's workers import from the folder that this is called in.
+                    ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
             except (OSError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
                 cause = str(error).strip().partition("\n")[0]
                 raise RoomreelError(

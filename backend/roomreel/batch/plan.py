@@ -52,9 +52,9 @@ def read_plan(source: Path, output: Path | None, settings: Mapping[str, Any], pr
         raise RoomreelError(f"{source} names no home. Give each a row, or a folder or video of its own.")
 
     homes, faults = dict[int, Home](), dict[int, str]()
-    for number, row in progress.track("Checking the homes", rows.items(), len(rows)):
+    for number in progress.track("Checking the homes", rows, len(rows)):
         try:
-            homes[number] = _home(row, settings, source.parent, output or source.parent, films)
+            homes[number] = _home(rows[number], settings, source.parent, output or source.parent, films)
             homes[number].check()
         except (RoomreelError, OSError) as fault:
             faults[number] = str(fault)

@@ -9,6 +9,9 @@ from rich.console import Console
 
 from roomreel.core.progress import Progress, Update
 
+_MOST_BARS = 16
+"""A batch has thousands of tasks, and a terminal hides the last lines of a display that is too tall."""
+
 
 @contextmanager
 def shown_progress(is_cancelled: Callable[[], bool]) -> Iterator[Progress]:
@@ -24,6 +27,8 @@ def shown_progress(is_cancelled: Callable[[], bool]) -> Iterator[Progress]:
             if update.task not in tasks:
                 for earlier in tasks.values():
                     display.update(earlier, total=1, completed=1)
+                if len(tasks) >= _MOST_BARS:
+                    display.remove_task(tasks.pop(next(iter(tasks))))
                 tasks[update.task] = display.add_task(update.task, total=None)
             if update.fraction is not None:
                 display.update(tasks[update.task], total=1, completed=update.fraction)

@@ -1,10 +1,11 @@
 """Runs one command, and turns its ending into an exit status. The backend loads only after the arguments parse."""
 
 import json
+import os
 import signal
 import sys
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,9 @@ from roomreel.core.errors import Cancelled, RoomreelError
 
 def main(argv: Sequence[str] | None = None) -> int:
     command, options, as_json = parse(argv)
+    if command in ("serve", "batch"):
+        # Their workers would otherwise import from the working folder, which may be someone else's project.
+        os.environ["PYTHONSAFEPATH"] = "1"
     try:
         if command == "serve":
             _serve(options, as_json)
@@ -42,8 +46,9 @@ def _run(command: str, options: dict[str, Any], as_json: bool) -> int:
 
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, on_signal)
+    jobs: dict[str, Callable[..., Any]] = {**JOBS, "batch": batch, "render_on_ray": render_on_ray}
     with shown_progress(stop.is_set) as progress:
-        result = (JOBS | {"batch": batch, "render_on_ray": render_on_ray})[command](**options, progress=progress)
+        result = jobs[command](**options, progress=progress)
     if as_json:
         print(result.model_dump_json(ensure_ascii=True))
     elif isinstance(result, BatchSummary):

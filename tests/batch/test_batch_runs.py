@@ -1,0 +1,78 @@
+"""Batches that make real films on this machine."""
+
+import csv
+import json
+import subprocess
+import sys
+
+import psutil
+import pytest
+from batch_support import QUICK, make_homes, pictures
+
+from roomreel.batch import batch
+from roomreel.core.errors import Cancelled, RoomreelError
+from roomreel.core.progress import Progress
+
+
+def table(file, delimiter=","):
+    with file.open(encoding="utf-8-sig", newline="") as stream:
+        return list(csv.DictReader(stream, delimiter=delimiter))
+
+
+def test_one_failure_stops_nothing_and_a_second_run_makes_only_what_is_missing(tmp_path):
+    make_homes(tmp_path, "a", "c")
+    (tmp_path / "b").mkdir()
+    (tmp_path / "b" / "cut.jpg").write_text("not a photo")
+    (tmp_path / "homes.csv").write_text("input;size;shapes;resolution\na;;;\nb;;;\nc;96x64;1:1;64\n")
+    # The command's workers must not import from the folder that it is run in.
+    (tmp_path / "pickle.py").write_text("raise SystemExit('imported from the working folder')")
+    command = [
+        sys.executable,
+        "-c",
+        "import sys; sys.path.remove(''); from roomreel.cli.main import main; exit(main())",
+    ]
+    command += ["batch", "homes.csv", "--size", "160x90", "--no-narration"]
+    first = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert first.returncode == 1, first.stderr
+    assert "2 made, 1 failed" in first.stdout
+    rows = table(results := tmp_path / "homes-results.csv", ";")
+    assert [(row["row"], row["status"]) for row in rows] == [("2", "made"), ("3", "failed"), ("4", "made")]
+    assert "cut.jpg cannot be read" in rows[1]["message"]
+    assert [pictures(rows[k]["film"])[0].shape for k in (0, 2)] == [(90, 160, 3), (64, 96, 3)]
+    (square,) = (tmp_path / "homes-films/c/delivery").glob("*.mp4")
+    assert pictures(square)[0].shape == (64, 64, 3)
+
+    make_homes(tmp_path, "b")
+    results.write_text("my own remarks")
+    second = subprocess.run([*command, "--json"], cwd=tmp_path, capture_output=True, text=True)
+    assert second.returncode == 0, second.stderr
+    assert [home["status"] for home in json.loads(second.stdout)["homes"]] == ["up to date", "made", "up to date"]
+    assert [file.read_text() for file in tmp_path.glob("homes-results.edited*")] == ["my own remarks"]
+
+
+def test_a_home_resumes_after_its_worker_dies_and_a_stopped_batch_says_where_it_got(tmp_path):
+    homes, others, killed, stop = make_homes(tmp_path / "homes", "a", "b", "c"), psutil.Process().children(), [], []
+
+    def workers():
+        return [one for one in psutil.Process().children() if one not in others and "spawn_main" in str(one.cmdline())]
+
+    def on_update(update):
+        home, _, task = update.task.partition(": ")
+        # The first home's worker dies at every try, and the second's once.
+        if (home == "1/3 a" and task != "Starting") or (home == "2/3 b" and "film" in task and home not in killed):
+            killed.append(home)
+            for worker in workers():
+                worker.kill()
+        elif home == "3/3 c" and not stop:
+            stop.append(True)
+            with pytest.raises(RoomreelError, match="running already"):
+                batch(homes, settings=QUICK)
+
+    with pytest.raises(Cancelled):
+        batch(homes, settings=QUICK, retries=1, progress=Progress(on_update, is_cancelled=lambda: bool(stop)))
+    rows = table(tmp_path / "homes-results.csv")
+    assert [row["status"] for row in rows] == ["failed", "made", "waiting"]
+    assert "worker died" in rows[0]["message"]
+    assert "2/3 b" in killed
+    assert round(len(pictures(rows[1]["film"])) / 30) == int(rows[1]["film_seconds"])
+    assert not workers()
