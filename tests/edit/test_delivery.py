@@ -130,6 +130,12 @@ def test_the_unbranded_cut_holds_nothing_of_the_brand(branded, listed_once, tmp_
     assert "0100" in (folder / "tour-branded.srt").read_text()
 
 
+def test_a_logo_that_lies_among_the_photos_is_no_shot(listed, tmp_path):
+    write_image(tmp_path / "2 garden.jpg", np.zeros((8, 8, 3), np.uint8))
+    pipeline.write_settings(listed, brand={"logo": str(tmp_path / "2 garden.jpg")})
+    assert "garden" not in [shot.room for shot in pipeline.edit(listed).shots]
+
+
 @pytest.mark.parametrize(
     ("text", "named"),
     [("Ask ann lee!", True), ("http://annlee.example/a", True), ("plann leeway", False), ("An example room", False)],

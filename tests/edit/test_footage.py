@@ -1,12 +1,15 @@
 """The user's own clips in the film."""
 
+import shutil
+
 import cv2
 import numpy as np
 import pytest
-from edit_support import change_board, decode, hide, leak, tags, texture, with_secret, write_clip
+from edit_support import change, change_board, decode, hide, leak, tags, texture, with_secret, write_clip
 
 from roomreel import pipeline
 from roomreel.capture.album import Album
+from roomreel.capture.masks import write_mask
 from roomreel.core.project import Project
 
 WALL = texture(1, (900, 300))
@@ -73,3 +76,18 @@ def test_a_region_is_blurred_wherever_it_passes_through_a_clip(tmp_path, kind):
     film = decode(project / "tour.mp4")
     assert max(map(leak, film)) < 30
     assert min(frame.std() for frame in film[:-6]) > 25
+
+
+@pytest.mark.parametrize("flaw", [None, "shake", "passer-by"])
+def test_footage_takes_the_place_of_the_splats_unless_it_has_a_flaw(project, tmp_path, flaw):
+    if flaw == "passer-by":
+        write_mask(project / "scene/masks/05.jpg.png", (160, 96), np.array([[10, 10, 40, 90]]))
+    pipeline.gather(write_clip(tmp_path / "walk.mp4", pan(110, shake=6 * (flaw == "shake"))), tmp_path / "other")
+    shutil.copytree(tmp_path / "other/album", project / "album")
+    names = sorted(photo.name for photo in (project / "photos").iterdir())
+    keyframes = [
+        {"name": n, "origin": n, "file": f"photos/{n}", "video": "walk.mp4", "time": k / 2} for k, n in enumerate(names)
+    ]
+    change(project / "album/album.json", lambda album: album.update(pictures=keyframes))
+    pipeline.path(project, seconds=5, fps=10, size=(160, 96), method="spline")
+    assert [shot.kind for shot in pipeline.edit(project).shots] == ["reconstructed" if flaw else "footage"]

@@ -184,7 +184,8 @@ def _propose(material: Material, board: Storyboard, path: str | None, fps: float
     if not board.shots:
         project.forget("storyboard")
     base = project.last_summary("storyboard", Proposal) or Proposal()
-    wanted = board.seconds and max(board.seconds - contact_seconds(Brand.from_project(project)), 1)
+    kit = Brand.from_project(project)
+    wanted = board.seconds and max(board.seconds - contact_seconds(kit), 1)
 
     def playable(line: Line) -> bool:
         if line.path:
@@ -226,6 +227,7 @@ def _propose(material: Material, board: Storyboard, path: str | None, fps: float
     settings: dict[str, JsonValue] = {
         **board.model_dump(mode="json", include={"inbetweens", "parallax", "staged"}),
         "seconds": wanted,
+        "logo": kit.logo if kit else None,
         "material": value_hash(
             [pictures, clips, material.home.model_dump(), sorted(material.left_out), path, walk, fps]
         ),

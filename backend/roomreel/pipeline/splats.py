@@ -9,7 +9,6 @@ from typing import Annotated
 from pydantic import Field
 
 from roomreel.core.errors import RoomreelError
-from roomreel.core.files import content_hash
 from roomreel.core.jobs import checked
 from roomreel.core.limits import Location, Seconds, Side
 from roomreel.core.progress import SILENT, Progress
@@ -18,9 +17,8 @@ from roomreel.edit.material import Material
 from roomreel.edit.privacy.solids import flatten
 from roomreel.edit.privacy.veils import Veils
 from roomreel.paths.planner import Request
-from roomreel.paths.stage import _planner
+from roomreel.paths.stage import planner_of
 from roomreel.presets import PRESETS, PresetName
-from roomreel.scene.model import SceneFiles
 from roomreel.scene.space import FreeSpace
 from roomreel.splats import exchange
 from roomreel.splats.device import Device
@@ -62,8 +60,7 @@ def _route(project: Project, progress: Progress) -> Route | None:
     """The default tour's. A path of the user's own may go through a wall."""
     try:
         space = FreeSpace.from_project(project)
-        version = tuple(map(content_hash, (project.sparse, SceneFiles(project.scene).space)))
-        path, _ = _planner(project, version).plan(Request(), replace(SILENT, is_cancelled=progress.is_cancelled))
+        path, _ = planner_of(project).plan(Request(), replace(SILENT, is_cancelled=progress.is_cancelled))
     except RoomreelError:  # Splats are worth having without a tour, and `path` will say what is wrong.
         return None
     positions = path.world_from_camera[:, :3, 3]

@@ -6,7 +6,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import segno
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageFilter
 
 from roomreel.core.arrays import Size
 from roomreel.edit.graphics.brand import Brand, read_logo
@@ -33,7 +33,7 @@ class Designer:
     def title(self, text: str) -> Image.Image:
         words = self._text.set(text, 5.4 * self._unit, self._width, _WHITE, bold=True)
         block = self._stacked([words, self._rule()], 0.9, centred=False)
-        return self._placed(block, (self._side, self._bottom - block.height), shade=0.5)
+        return self._placed(block, (self._side, self._bottom - block.height), shade=0.42)
 
     def label(self, text: str, address: str) -> Image.Image:
         parts = [self._on_plate(self._plain.set(text, 2.9 * self._unit, 0.62 * self._width, _WHITE, bold=True))]
@@ -47,7 +47,7 @@ class Designer:
 
     def logo(self) -> Image.Image:
         logo = self._logo(20, 8)
-        return self._placed(logo, (self._size[0] - self._side - logo.width, self._top), shade=0.25)
+        return self._placed(logo, (self._size[0] - self._side - logo.width, self._top), shade=0)
 
     def opening(self) -> Image.Image:
         brand, parts = self._brand, []
@@ -68,7 +68,7 @@ class Designer:
         )
         lines = [self._text.set(line, 3.7 * self._unit, self._width, colour, centred=True) for line in brand.contact]
         block = self._stacked([*head, *([self._rule(), self._stacked(lines, 0.8)] if lines else [])], 3)
-        return Image.alpha_composite(Image.new("RGBA", self._size, brand.colour), self._centred(block, 0))
+        return Image.alpha_composite(Image.new("RGBA", self._size, brand.colour), self._centred(block, None))
 
     def _logo(self, width: float, height: float) -> Image.Image:
         logo = read_logo(self._folder / str(self._brand.logo))
@@ -95,24 +95,23 @@ class Designer:
             y += part.height + step
         return block
 
-    def _centred(self, block: Image.Image, shade: float) -> Image.Image:
+    def _centred(self, block: Image.Image, shade: float | None) -> Image.Image:
         return self._placed(block, ((self._size[0] - block.width) // 2, (self._size[1] - block.height) // 2), shade)
 
-    def _placed(self, block: Image.Image, corner: tuple[int, int], shade: float = 0) -> Image.Image:
-        """With a wide, soft shadow behind it, by which white stands out from a white room."""
-        frame, step = Image.new("RGBA", self._size), max(round(self._unit), 1)
-        if shade:
-            (left, top), small = corner, np.zeros((self._size[1] // step, self._size[0] // step), np.float32)
-            small[
-                max(top // step - 6, 0) : (top + block.height) // step + 8,
-                max(left // step - 8, 0) : (left + block.width) // step + 7,
-            ] = 255 * shade
-            shadow = cv2.resize(
-                cv2.GaussianBlur(small, (0, 0), 7, borderType=cv2.BORDER_REPLICATE),
-                self._size,
-                interpolation=cv2.INTER_CUBIC,
-            )
-            frame.putalpha(Image.fromarray(shadow.clip(0, 255).astype(np.uint8)))
-        own = Image.new("RGBA", self._size)
+    def _placed(self, block: Image.Image, corner: tuple[int, int], shade: float | None = None) -> Image.Image:
+        """With `shade`, white stands out from a white room by a close shadow, and by a wide one of that strength."""
+        own, behind = Image.new("RGBA", self._size), Image.new("RGBA", self._size)
         own.paste(block, corner)
-        return Image.alpha_composite(frame, own)
+        if shade is None:
+            return own
+        step = max(round(self._unit), 1)
+        (left, top), wide = corner, np.zeros((self._size[1] // step, self._size[0] // step), np.float32)
+        rows = slice(max(top // step - 10, 0), (top + block.height) // step + 14)
+        wide[rows, max(left // step - 14, 0) : (left + block.width) // step + 12] = shade
+        smooth = cv2.GaussianBlur(wide, (0, 0), 12, borderType=cv2.BORDER_REPLICATE)
+        close = np.asarray(own.getchannel("A").filter(ImageFilter.GaussianBlur(0.45 * self._unit))) * np.float32(
+            0.6 / 255
+        )
+        through = (1 - cv2.resize(smooth, self._size)) * (1 - close)
+        behind.putalpha(Image.fromarray(np.rint(255 * (1 - through)).astype(np.uint8)))
+        return Image.alpha_composite(behind, own)

@@ -120,7 +120,8 @@ class Assembler:
         rooms = self._material.rooms_along(name)[start:end]
         shot = Shot(id=str(line.id), kind="reconstructed", path=name, start=start, end=end)
         shot.bounds, shot.room = (max(low, first), min(high, last)), max(dict.fromkeys(rooms), key=rooms.count)
-        shot.label = STAGED * is_staged(self._material.project, name, range(start, end))
+        trained_on = any(self._room(photo) == shot.room and photo in self._material.views for photo in self._staged)
+        shot.label = STAGED * (trained_on or is_staged(self._material.project, name, range(start, end)))
         return shot
 
     def _range(self, line: Line, allowed: Bools) -> "_Frames | None":

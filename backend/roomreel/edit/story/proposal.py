@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 from itertools import cycle, groupby
+from pathlib import PurePath
 
 from pydantic import BaseModel
 
 from roomreel.capture.album import ADDED
+from roomreel.edit.graphics.brand import Brand
 from roomreel.edit.material import Material
 from roomreel.edit.photos import depth, pairs
 from roomreel.edit.photos.study import study
@@ -47,6 +49,8 @@ class Proposer:
         pictures = material.album.by_name
         hidden = material.left_out | {p.name for name in board.staged.values() if (p := material.album.find(name))}
         hidden |= {name for name in pictures if name.startswith(f"{ADDED}/")}
+        if (kit := Brand.from_project(material.project)) and kit.logo:  # It may have been kept among the photos.
+            hidden |= {name for name in pictures if PurePath(pictures[name].origin).name == PurePath(kit.logo).name}
         strays = [name for name in pictures if name not in material.room_of]
         everywhere = [*material.home.rooms, *([Room(id="other", name="", photos=strays)] if strays else [])]
         self._rooms = {
@@ -102,6 +106,8 @@ class Proposer:
     def _along_the_walk(self, path: str) -> Iterator[Option]:
         pieces = walks.pieces_of(self._material, path)
         filmed = {room for room, takes in self._takes.items() if takes[0].roughness <= STEADY and takes[0].seconds >= 4}
+        # The splats are free of passers-by, and footage is not.
+        filmed -= {room.id for room in self._rooms.values() if any(map(self._has_passers, room.photos))}
         faults = walks.faults_of(self._material, path, [piece for piece in pieces if piece.room not in filmed])
         good, done = {piece.room for piece in pieces if piece not in faults} - filmed, set[str]()
         for piece in pieces:
@@ -130,10 +136,13 @@ class Proposer:
         """Best first, without those that were taken just before or after a better one."""
         places = {name: place for place, name in enumerate(self._material.album.by_name)}
         kept: list[str] = []
-        for name in photos:
+        for name in [name for name in photos if not self._has_passers(name)] or photos:
             if all(abs(places[name] - places[other]) >= max(len(photos) / 5, 3) for other in kept):
                 kept.append(name)
         return kept
+
+    def _has_passers(self, photo: str) -> bool:
+        return bool((view := self._material.views.get(photo)) and view.mask)
 
     def _still(self, room: Room, name: str, rank: int, why: str) -> Option:
         merit = self._material.home.appeal.get(name, 0.5) / 5 - rank
@@ -142,7 +151,7 @@ class Proposer:
 
     def _filmed(self, room: Room, take: Take, rank: int, why: str) -> Option:
         line, least = Line(clip=take.clip, start=take.start), min(take.seconds, PHOTO_SECONDS)
-        seconds = least, min(take.seconds, 8), take.seconds
+        seconds = least, take.usual, take.seconds
         return Option(line, room.id, order.worth(room) + 0.2 - rank, seconds, why or "Your footage")
 
     def _walked(self, piece: walks.Piece, why: str) -> Option:

@@ -8,7 +8,7 @@ from roomreel.capture.steadiness import STEP, UNUSABLE
 from roomreel.edit.material import Material, runs
 
 STEADY, PASSABLE = 1.0, 2.0
-_SHORTEST, _LONGEST = 2.5, 12.0
+_SHORTEST, _USUAL, _LONGEST = 2.5, 8.0, 20.0
 _MOST_OF_A_ROOM = 3
 
 
@@ -18,6 +18,8 @@ class Take:
     start: float
     seconds: float
     roughness: float
+    usual: float
+    """How much of it to show. A walk that goes on into other rooms is not broken up."""
 
 
 def find_takes(material: Material, fps: float) -> dict[str, list[Take]]:
@@ -35,7 +37,9 @@ def find_takes(material: Material, fps: float) -> dict[str, list[Take]]:
                     steps = min(last - first, round(_LONGEST / STEP))
                     means = np.convolve(rough[first:last], np.ones(steps) / steps, "valid")
                     start = (first + int(means.argmin())) * STEP
-                    take = Take(clip.name, start, min(steps * STEP, clip.seconds - start), float(means.min()))
+                    seconds = min(steps * STEP, clip.seconds - start)
+                    usual = seconds if len(set(rooms)) > 1 else min(seconds, _USUAL)
+                    take = Take(clip.name, start, seconds, float(means.min()), usual)
                     found.setdefault(room_id, []).append(take)
                 if own:
                     break
