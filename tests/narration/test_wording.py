@@ -7,7 +7,7 @@ import numpy as np
 import pysubs2
 import pytest
 import torch
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from narrator_support import pictures, save_tiny_qwen
 from PIL import Image
@@ -16,7 +16,7 @@ from roomreel.core.progress import SILENT
 from roomreel.narration import texts
 from roomreel.narration.claims import Claim
 from roomreel.narration.drafts import write_drafts
-from roomreel.narration.grammar import may_follow
+from roomreel.narration.grammar import followers
 from roomreel.narration.home import Home, Room, Span
 from roomreel.narration.loading import load_vlm
 from roomreel.narration.script import Cue
@@ -56,7 +56,17 @@ def test_the_check_refuses_what_is_not_in_the_notes(sentence):
 )
 def test_grammar(words, allowed):
     words = words.split("|")
-    assert all(may_follow(words[:n], word, NOTES) for n, word in enumerate(words)) == allowed
+    assert all(word in followers(words[:n], NOTES) for n, word in enumerate(words)) == allowed
+
+
+@given(st.data(), st.sampled_from([NOTES, Notes(NOTES.claims[1:]), Notes(("a fan",), "the den", "upstairs")]))
+def test_whatever_the_writer_can_finish_says_each_note_once_and_no_more(data, notes):
+    words = []
+    while "." not in words and (options := followers(words, notes)):
+        words.append(data.draw(st.sampled_from(options)))
+        assert len(words) < 20
+    assume("." in words)
+    assert sorted(stated(" ".join(words), notes.phrases)) == sorted(notes.phrases)
 
 
 def test_a_trained_narrator_keeps_its_style_and_loses_its_inventions():

@@ -13,14 +13,14 @@ from roomreel.core.project import Versioned
 from roomreel.narration.claims import Claim
 from roomreel.narration.home import OUTDOORS, Entry, Room
 from roomreel.narration.kinds import KINDS
-from roomreel.narration.wording import ENDINGS, VERBS, Notes, listed, pattern, stated
+from roomreel.narration.wording import CLOSING, ENDINGS, POINTING, VERBS, Notes, listed, pattern, stated
 
 Write = Callable[[Notes, set[str], set[str]], list[str]]
 """From notes, words to avoid and words not to start with, to sentences."""
 Propose = Callable[[Room, Notes], str]
 """A trained narrator's text about a room."""
 _LEAD, _ROOM = 3, "<room>"
-_INDOORS = {"in", "step into", "the room"}
+_INDOORS = {"in", "step into", "the room", *POINTING, *CLOSING}
 _REMEMBERED = 3
 """Rooms within which no verb comes again."""
 

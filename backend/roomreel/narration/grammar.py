@@ -2,59 +2,91 @@
 
 from collections.abc import Sequence
 
-from roomreel.narration.wording import CLOSING, ENDINGS, OWNING, PAIRING, PLACES, VERBS, Notes
-
-_ADDING = "and", "with", "plus", "along with", "as well as"
-_ARRIVING = "is", "lies", "step into", "we reach", "we come to"
-
-
-def may_follow(words: Sequence[str], word: str, notes: Notes) -> bool:
-    last, run = words[-1] if words else ",", _list_so_far(words, notes)
-    if last in OWNING:
-        return word in notes.claims and (last[:6] != "there " or _is_plural([word]) == (last == "there are"))
-    if last == "in":
-        return word in (notes.room, *PLACES)
-    if word in ("it", "also", "too", *PLACES) and notes.room:
-        return False
-    if word in notes.claims:
-        if last == "," and run:
-            return set(run).isdisjoint(_ADDING)
-        return last in (",", *_ADDING) or not words
-    if last in _ADDING:
-        return False
-    if last in notes.claims:
-        return _may_follow_fact(words, word, run, notes)
-    if word == ".":
-        return last in (notes.room, notes.way, *ENDINGS, *CLOSING)
-    if run:  # After a fact and a comma.
-        return (
-            _may_follow_fact(words, word, run, notes) if word in _ADDING else words[0] == "with" and word == notes.room
-        )
-    return word != last and (word not in PAIRING or len(notes.claims) > 1)
+from roomreel.narration.wording import (
+    ADDING,
+    ARRIVING,
+    CLOSING,
+    ENDINGS,
+    OWNING,
+    PAIRING,
+    PLACES,
+    POINTING,
+    SHAPING,
+    VERBS,
+    Notes,
+)
 
 
-def _may_follow_fact(words: Sequence[str], word: str, run: Sequence[str], notes: Notes) -> bool:
-    if word == ",":
-        return True
-    if word == "and":
-        return word not in run
-    if word == "with":  # "A vanity with twin sinks" is a claim of its own.
-        return word not in run and not set(PAIRING).isdisjoint(words)
-    if len(run) > 2 and run[-2] == ",":  # The list lacks its "and".
-        return False
-    if word in _ADDING:
-        return set(run).isdisjoint(_ADDING[2:])
-    if word in VERBS:
-        facts, verb = [one for one in run if one in notes.claims], word.split()[0]
-        subject = not any(one in VERBS for one in words)
-        return subject and word not in (*OWNING, *_ARRIVING) and verb.endswith("s") != _is_plural(facts)
-    return word in (".", "in", "too", "here") and any(one in VERBS for one in words)
+def followers(words: Sequence[str], notes: Notes) -> list[str]:
+    """The phrases that can come next, with "." for the end."""
+    facts = [fact for fact in notes.claims if fact not in words]
+    room, way = ([phrase] if phrase and phrase not in words else [] for phrase in (notes.room, notes.way))
+    end = [] if facts or room or way else ["."]
+    last, run = words[-1] if words else "", _list_so_far(words, notes)
+    owning = [verb for verb in OWNING if verb not in PAIRING or len(facts) > 1]
+    subject = room or (["it", *PLACES] if not notes.room else [])
+    has_verb = any(word in VERBS for word in words)
+
+    if not words:
+        return way or [*facts, *subject, *POINTING, *(["in", "next", *ARRIVING[:3]] if room else [])]
+    if last in (notes.way, "next"):
+        return [",", "is", "lies"] if room else [","]
+    if last in ("there is", "there are"):
+        return [fact for fact in facts if _is_plural([fact]) == (last == "there are")] + ["also"] * (not notes.room)
+    if last in (*OWNING, *POINTING, *ADDING) or (last == "also" and has_verb):
+        return facts
+    if last in ("in", *ARRIVING):
+        return room
+    if last in SHAPING:
+        return room or list(ENDINGS)
+    if last in CLOSING:
+        return ["in"] if room else end
+    if last in ("it", "also", "which") or (last in (notes.room, *PLACES) and not has_verb and "in" not in words):
+        return owning + ["also"] * (last != "also" and not notes.room)
+    if last == "where":
+        return list(POINTING)
+    if last in (notes.room, *ENDINGS, "too"):
+        return [","] if facts else end
+    if run:
+        if facts or not _is_whole(run):
+            return _after_facts(words, run, facts)
+        if not has_verb:
+            return _agreeing(run, notes)
+        return ["in"] if room else end + ["too"] * (not notes.room and "also" not in words)
+    if has_verb:  # "We reach the hall,"
+        return ["with", "which", "where"]
+    return [*POINTING] if not room else [*room, *facts, *POINTING, *ARRIVING[:3]]
+
+
+def _after_facts(words: Sequence[str], run: Sequence[str], facts: Sequence[str]) -> list[str]:
+    """Links that go on with a list."""
+    if not facts:
+        return []
+    joined, extended = "and" in run, not set(run).isdisjoint(ADDING[2:])
+    if run[-1] == ",":
+        closing = [] if extended or not _is_whole(run[:-1]) or not any(word in VERBS for word in words) else ADDING[2:]
+        more = facts if set(run).isdisjoint(ADDING) and len(facts) > 1 else ()
+        return [*closing, *more, *(["and"] if len(facts) == 1 and not joined and len(run) > 2 else ())]
+    # Elsewhere, "a vanity with twin sinks" would be a claim of its own.
+    if len(run) == 1 and not set(PAIRING).isdisjoint(words):
+        return ["with"]
+    return [",", *(() if joined else ["and"])]
+
+
+def _is_whole(run: Sequence[str]) -> bool:
+    """Whether a list has its "and"."""
+    return len(run) < 3 or run[-2] != ","
+
+
+def _agreeing(run: Sequence[str], notes: Notes) -> list[str]:
+    plural = _is_plural([word for word in run if word in notes.claims])
+    return [verb for verb in (*SHAPING, *CLOSING) if verb.split()[0].endswith("s") != plural]
 
 
 def _list_so_far(words: Sequence[str], notes: Notes) -> Sequence[str]:
     """The facts at the end of `words`, with the links between and after them."""
     start = len(words)
-    while start and words[start - 1] in (",", *_ADDING, *notes.claims):
+    while start and words[start - 1] in (",", *ADDING, *notes.claims):
         start -= 1
     return words[next((n for n in range(start, len(words)) if words[n] in notes.claims), len(words)) :]
 

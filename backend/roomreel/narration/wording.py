@@ -7,27 +7,30 @@ from dataclasses import dataclass
 PAIRING = "pairs", "combines"
 OWNING = (
     *PAIRING, "has", "offers", "features", "brings together", "comes with", "includes", "adds", "opens with",
-    "welcomes you with", "greets you with", "enjoys", "you'll find", "there is", "there are", "note",
+    "welcomes you with", "greets you with", "enjoys",
 )  # fmt: skip
-"""Verbs that a fact must follow."""
+"""Verbs from a room to its facts."""
+POINTING = "you'll find", "there is", "there are", "note"
 CLOSING = "set the tone", "sets the tone", "stand out", "stands out"
-"""Verbs that can end a sentence."""
-VERBS = (
-    *OWNING, *CLOSING, "complete", "completes", "define", "defines", "give character to", "gives character to",
-    "round out", "rounds out", "step into", "we reach", "we come to", "lies", "is",
+SHAPING = (
+    "complete", "completes", "define", "defines", "give character to", "gives character to", "round out", "rounds out",
 )  # fmt: skip
+"""Verbs from facts to a room."""
+ARRIVING = "step into", "we reach", "we come to", "lies", "is"
+VERBS = *OWNING, *POINTING, *CLOSING, *SHAPING, *ARRIVING
 PLACES = "the room", "the space"
-ENDINGS = *PLACES, "the picture", "the look", "too", "here"
-LINKS = *ENDINGS, ",", "and", "with", "in", "it", "also", "plus", "along with", "as well as", "next", "where", "which"
+ENDINGS = *PLACES, "the picture", "the look"
+ADDING = "and", "with", "plus", "along with", "as well as"
+LINKS = *ENDINGS, *ADDING, ",", "in", "it", "also", "too", "next", "where", "which"
 """None of these says where a thing is, how large or new it is, how many there are, or whom it suits."""
 _STYLE = """
     a airy also an and appealing are as at attractive be beautiful beautifully boasting boasts both brings by calm can
     character charm charming come comfortable completed continue cosy cozy create creates creating elegant enjoy enter
-    feature featuring feel feels find fine first finally for fresh from gives gorgeous great handsome head home house i
-    inside into inviting is let let's look looks love lovely makes meet move moving nice now of offer offering on our
-    pleasant pretty property really relax room s see showcases smart so space splendid step stunning style stylish take
-    that the then there's these this through to together touch tour us very walk warm warmth we we'll welcome welcoming
-    will wonderful you you'll your
+    feature featuring feel feels find fine first finally for fresh from gives gorgeous great handsome has have head
+    here home house i inside into inviting is let let's look looks love lovely makes meet move moving nice now of
+    offer offering on our pleasant pretty property really relax room s see showcases smart so space splendid step
+    stunning style stylish take that the then there's these this through to together touch tour us very walk warm
+    warmth we we'll welcome welcoming will wonderful you you'll your
 """
 """Words of taste and of guiding, which a trained narrator may use as well."""
 _WHO = re.compile(

@@ -12,10 +12,10 @@ from typing import Any
 
 import torch
 
-from roomreel.narration.grammar import may_follow
-from roomreel.narration.wording import LINKS, VERBS, Notes
+from roomreel.narration.grammar import followers
+from roomreel.narration.wording import Notes
 
-_BEAMS, _MOST_LINKS, _MOST_TOKENS = 5, 3, 60
+_BEAMS, _MOST_TOKENS = 5, 80
 _TASK = (
     "You write the voice-over of a home's video tour. Turn the notes into one short, natural sentence. "
     "Use every note, word for word, and add no facts."
@@ -83,15 +83,8 @@ class Writer:
         self, draft: _Draft, notes: Notes, avoid: Collection[str], not_first: Collection[str]
     ) -> Iterator[_Draft]:
         words = draft.words
-        left = [phrase for phrase in notes.phrases if phrase not in words]
-        since = next((count for count, word in enumerate(reversed(words)) if word in notes.phrases), len(words))
-        verbs = sum(word in VERBS for word in words)
-        options = left + (["."] if not left and verbs else [])
-        if since < _MOST_LINKS:
-            options += [verb for verb in VERBS if verb not in words and verbs < 2]
-            options += [link for link in LINKS if link in (",", "and") or link not in words]
-        for option in options:
-            if option not in avoid and (words or option not in not_first) and may_follow(words, option, notes):
+        for option in followers(words, notes):
+            if option not in avoid and (words or option not in not_first):
                 yield _Draft((*words, option), self._tokens(_joined((*words, option))[len(_joined(words)) :]))
 
     def _prompt(self, notes: Notes) -> tuple[int, ...]:
