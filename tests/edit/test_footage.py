@@ -24,10 +24,11 @@ def pan(count, wall=WALL, speed=2, shake=0):
     return [wall[y : y + 180, x : x + 320] for x, y in corners]
 
 
-def test_a_steady_clip_is_played_at_its_own_rate_between_its_in_and_out_points(tmp_path):
+@pytest.mark.parametrize("name", ["kitchen.mp4", "kitchen.mts", "kitchen.mkv"])
+def test_a_steady_clip_is_played_at_its_own_rate_between_its_in_and_out_points(tmp_path, name):
     frames, project = pan(175), tmp_path / "project"
-    pipeline.gather(write_clip(tmp_path / "kitchen.mp4", frames, 25), project)
-    (tmp_path / "kitchen.mp4").unlink()
+    pipeline.gather(write_clip(tmp_path / name, frames, 25), project)
+    (tmp_path / name).unlink()
     timeline = pipeline.edit(project, wishes=SIZE | {"titles": False})
     assert (timeline.fps, [shot.kind for shot in timeline.shots]) == (25, ["footage"])
     change_board(project, lambda board: board["shots"][0].update(start=4, seconds=2))

@@ -1,13 +1,14 @@
 """Decoding a video one frame at a time, and turning a frame into an upright sRGB picture."""
 
 from collections.abc import Generator
+from functools import cache
 from pathlib import Path
 
 import av
 import cv2
 import numpy as np
 
-from roomreel.core.arrays import Floats, Pixels
+from roomreel.core.arrays import Pixels
 from roomreel.core.errors import RoomreelError
 from roomreel.core.images import fit_within
 
@@ -82,18 +83,26 @@ def picture(frame: av.VideoFrame, longest: int) -> Pixels:
 
 def _tone_map(codes: np.ndarray, transfer: int) -> Pixels:
     """BT.2100 to sRGB. Tones up to a knee keep their brightness, and highlights roll off towards white."""
-    signal = np.linspace(0, 1, 1 << 16, dtype=np.float32)
-    light: Floats
+    linear, encoded = _curves(transfer)
+    light = linear.take(codes)
     if transfer == _HLG:
-        scene = np.where(signal < 0.5, signal**2 / 3, (np.exp((signal - 0.55991073) / 0.17883277) + 0.28466892) / 12)
-        light = scene[codes]
-        light *= (light @ _LUMA_BT2020)[:, :, None] ** 0.2 * (1000 / _WHITE_NITS)
+        gain = cv2.pow(cv2.transform(light, _LUMA_BT2020[None]), 0.2)
+        light = cv2.multiply(light, cv2.merge([gain] * 3), scale=1000 / _WHITE_NITS)
+    index = cv2.transform(light, _SRGB_FROM_BT2020 * (len(encoded) / 8)).clip(0, len(encoded) - 1).astype(np.uint16)
+    return np.asarray(encoded.take(index))
+
+
+@cache
+def _curves(transfer: int) -> tuple[np.ndarray, Pixels]:
+    """Tables from a 16-bit code to light, and from light of 0 to 8 to sRGB."""
+    signal = np.linspace(0, 1, 1 << 16, dtype=np.float32)
+    if transfer == _HLG:
+        light = np.where(signal < 0.5, signal**2 / 3, (np.exp((signal - 0.55991073) / 0.17883277) + 0.28466892) / 12)
     else:
         root = signal ** (1 / 78.84375)
         nits = 10_000 * (np.maximum(root - 0.8359375, 0) / (18.8515625 - 18.6875 * root)) ** (1 / 0.1593017578125)
-        light = (nits / _WHITE_NITS)[codes]
+        light = nits / _WHITE_NITS
     steps = np.linspace(0, 8, 1 << 16)
     linear = np.where(steps < _KNEE, steps, _KNEE + (1 - _KNEE) * np.tanh((steps - _KNEE) / (1 - _KNEE)))
     srgb = np.where(linear < 0.0031308, 12.92 * linear, 1.055 * linear ** (1 / 2.4) - 0.055)
-    index = cv2.transform(light, _SRGB_FROM_BT2020 * (len(steps) / 8)).clip(0, len(steps) - 1).astype(np.uint16)
-    return np.asarray(np.rint(srgb * 255).astype(np.uint8)[index])
+    return light, np.rint(srgb * 255).astype(np.uint8)

@@ -3,21 +3,20 @@
 import shutil
 from pathlib import Path
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from roomreel.capture import photos
 from roomreel.capture.album import ADDED, Album
 from roomreel.capture.frames import write_frame
 from roomreel.core.errors import RoomreelError
 from roomreel.core.files import atomic, content_hash, read_document, set_aside, write_document
-from roomreel.core.limits import FilmSize, Fps
 from roomreel.core.progress import Progress
 from roomreel.core.project import Project
 from roomreel.edit.graphics.brand import Brand, brand_file
 from roomreel.edit.material import Material
 from roomreel.edit.privacy.wishes import Privacy, privacy_file
 from roomreel.edit.sound import read_sound
-from roomreel.edit.story.board import Address, Length, Storyboard
+from roomreel.edit.story.board import Options, Storyboard
 
 _LONGEST = 5120
 
@@ -36,24 +35,14 @@ class Settings(BaseModel):
         )
 
 
-class Wishes(BaseModel, extra="forbid"):
+class Wishes(Options):
     """Changes to the settings. What is not given stays as it is."""
 
-    seconds: Length | None = None
-    size: FilmSize = (1920, 1080)
-    fps: Fps | None = None
-    straighten: bool = True
-    match_colour: bool = True
-    parallax: bool = True
-    inbetweens: bool = True
-    titles: bool = True
-    voice: bool = True
     recording: Path | None = None
     music: Path | None = None
-    originals_url: Address = ""
     brand: Path | None = None
     """A brand kit's JSON file."""
-    leave_out: list[str] = []
+    leave_out: list[str] = Field(default=[])
     """Added to those that are left out already."""
 
     def check(self) -> None:

@@ -22,6 +22,7 @@ _Gain = Annotated[float, Field(ge=0.5, le=2)]
 Gains = tuple[_Gain, _Gain, _Gain]
 NEUTRAL: Gains = (1.0, 1.0, 1.0)
 HANDLE_SECONDS = 1.0
+GENERATED, STAGED = "Computer-generated view", "Virtually staged"
 
 
 class Lean(BaseModel, extra="forbid", frozen=True):
@@ -88,6 +89,7 @@ class Shot(BaseModel, extra="forbid"):
             raise ValueError(f"shot '{self.id}' needs {needs[self.kind][1]}")
         if self.end <= self.start or self.limits[1] <= self.limits[0]:
             raise ValueError(f"shot '{self.id}' does not end after it starts")
+        self.label = self.label.strip() or GENERATED * (self.kind == "generated")
         return self
 
     def __len__(self) -> int:

@@ -133,7 +133,8 @@ class Veils:
 
     def _lift(self, found: dict[str, Floats]) -> Floats | None:
         material = self._material
-        for name in sorted((n for n in found if n in material.well_placed), key=lambda n: not _whole(found[n])):
+        usable = material.views.keys() if material.project.splats.exists() else material.well_placed
+        for name in sorted((n for n in found if n in usable), key=lambda n: not _whole(found[n])):
             assert material.scene
             camera = solids.small(material.views[name].camera)
             solid = solids.lift(self._warped(name, found[name]), camera, cloud_depth(material.scene, camera))

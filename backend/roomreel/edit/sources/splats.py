@@ -26,12 +26,12 @@ _BEYOND = 0.95
 """A lens may be this much shorter than the photos', since each photo's neighbours saw a little past it."""
 
 
-def cameras_for(path: CameraPath, size: Size, project: Project | None = None) -> list[Camera]:
+def cameras_for(path: CameraPath, size: Size, project: Project) -> list[Camera]:
     """A frame of another shape gets a lens of its own, as much wider than a crop as the photos can fill."""
     cameras, scales = path.cameras(size), np.divide(size, path.size)
     if (whole := scales.min() / scales.max()) > 0.99:
         return cameras
-    views = Scene.from_project(project).views if project and project.sparse.exists() else []
+    views = Scene.from_project(project).views if project.sparse.exists() else []
     cropped = np.median([camera.lens[0] for camera in cameras])
     filled = _BEYOND * np.median([view.camera.reframed(size).lens[0] for view in views] or cropped)
     # A taller frame grows downwards, since people photograph the floor and not the ceiling.

@@ -18,10 +18,9 @@ from roomreel.edit.privacy.veils import Veils
 from roomreel.edit.sources.staging import is_staged
 from roomreel.edit.story.board import PHOTO_SECONDS, Line, Storyboard, storyboard_file, unique
 from roomreel.edit.story.proposal import Proposal
-from roomreel.edit.timeline import HANDLE_SECONDS, NEUTRAL, Depth, Lean, Move, Shot
+from roomreel.edit.timeline import GENERATED, HANDLE_SECONDS, NEUTRAL, STAGED, Depth, Lean, Move, Shot
 from roomreel.inbetween.bridges import bridge_shot, read_bridges
 
-GENERATED, STAGED = "Computer-generated view", "Virtually staged"
 _DISSOLVE_SECONDS = 0.6
 _HANDOVER_SECONDS = 0.25
 """Of the dissolve to or from an in-between, while both shots are all but at rest on the same view."""
@@ -186,7 +185,6 @@ class Assembler:
                             kind="generated",
                             path=bridge_shot(shot.path),
                             room=before.room,
-                            label=GENERATED,
                             why="The splats have no way from one shot to the next",
                             **bridge.model_dump(include={"generator", "start", "end", "photos"}),
                             bounds=(bridge.start, bridge.end),

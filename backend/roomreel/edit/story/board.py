@@ -53,22 +53,25 @@ class Line(BaseModel, extra="forbid", allow_inf_nan=False):
         return self.photo or self.clip or self.path or "+".join(self.between or ())
 
 
-class Storyboard(Versioned, extra="forbid"):
+class Options(BaseModel, extra="forbid"):
     seconds: Length | None = None
     size: FilmSize = (1920, 1080)
     fps: Fps | None = None
     """By default that of the clips, or 30. A path that is played has its own size and rate."""
-    path: Name | None = "tour"
     straighten: bool = True
     match_colour: bool = True
     parallax: bool = True
     inbetweens: bool = True
     titles: bool = True
     voice: bool = True
+    originals_url: Address = ""
+
+
+class Storyboard(Options, Versioned, extra="forbid"):
+    path: Name | None = "tour"
     recording: str | None = None
     """The user's own voice, in place of the synthetic one."""
     music: str | None = None
-    originals_url: Address = ""
     staged: dict[str, str] = Field(default={})
     """Virtually staged photos, each with its unstaged original or with ""."""
     shots: list[Line] = Field(default=[], max_length=2000)
