@@ -111,11 +111,8 @@ FEATURES: tuple[Feature, ...] = (
         (2, "shelves", "shelving", "bookshelves"),
         (1, "rug", "a rug", "an area rug"),
     ),
-    *_features(
-        _PASSAGES | _kinds("living"),
-        (3, "stairs", "a staircase", ""),
-        (1, "plants", "indoor planting", "indoor plants"),
-    ),
+    *_features(_kinds("entrance", "hall", "living"), (3, "stairs", "a staircase", "")),
+    *_features(_PASSAGES | _kinds("living"), (1, "plants", "indoor planting", "indoor plants")),
     *_features(
         _kinds("living", "unknown"),
         (2, "seating", "space for a sofa", "a sofa"),
@@ -170,7 +167,6 @@ FEATURES: tuple[Feature, ...] = (
         OUTDOORS,
         (5, "view", "a sea view", "a view of the sea"),
         (4, "view", "a mountain backdrop", "mountains"),
-        (5, "pool", "a swimming pool", ""),
         (3, "ground", "a lawn", "a green lawn"),
         (3, "ground", "desert landscaping", ""),
         (4, "trees", "palm trees", ""),
@@ -180,6 +176,7 @@ FEATURES: tuple[Feature, ...] = (
         (3, "lights", "outdoor lighting", "outdoor lights glowing at dusk"),
         (2, "stone", "stonework", "stone walls"),
     ),
+    *_features(OUTDOORS - _kinds("pool"), (5, "pool", "a swimming pool", "")),
     *_features(
         OUTDOORS - _FRONT,
         (3, "seating", "space for outdoor seating", "outdoor chairs"),
