@@ -20,6 +20,8 @@ def read_image(file: Path, size: Size | None = None) -> Pixels:
             pixels = np.asarray(image.convert("RGB"))
     except OSError as error:
         raise RoomreelError(f"{file} cannot be read ({error.strerror or error}). Restore or remake it.") from None
+    except Image.DecompressionBombError:
+        raise RoomreelError(f"{file} is over the limit of 178 megapixels. Restore or shrink it.") from None
     return pixels if size is None else resize(pixels, size)
 
 

@@ -1,5 +1,6 @@
 """A coloured point cloud with normals, and its PLY file."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -36,6 +37,10 @@ class Cloud:
     @classmethod
     def read(cls, file: Path) -> Self:
         try:
+            with file.open("rb") as stream:  # plyfile believes any count.
+                header, end, _ = stream.read(1 << 16).partition(b"end_header")
+            if not end or sum(map(int, re.findall(rb"element\s+\S+\s+(\d+)", header))) > file.stat().st_size:
+                raise ValueError("it claims more than it holds")
             vertices = np.array(PlyData.read(file)["vertex"].data)
             points, normals, colours = (structured_to_unstructured(vertices[n]) for n in (_POINT, _NORMAL, _COLOUR))
         except (PlyParseError, KeyError, ValueError):

@@ -13,6 +13,7 @@ from roomreel.capture.photos import SUFFIXES, UNREADABLE, stored_size
 from roomreel.core.arrays import Floats, Ints
 from roomreel.core.errors import RoomreelError
 from roomreel.core.files import read_document
+from roomreel.scene.sparse import open_model
 
 TRANSFORMS = "transforms.json"
 _MODEL_PLACES = (".", "sparse", "sparse/*", "colmap/sparse/*", "[0-9]", "[0-9][0-9]")
@@ -82,7 +83,7 @@ def _checked(source: Path, found: Import) -> Import:
 
 def _read_model(folder: Path) -> pycolmap.Reconstruction:
     try:
-        model = pycolmap.Reconstruction(folder)
+        model = open_model(folder)
         model.update_point_3d_errors()
         if model.points3D and not np.median([point.error for point in model.points3D.values()]) < _MAX_ERROR_PX:
             raise ValueError("its cameras do not fit its points")
@@ -137,8 +138,8 @@ class _Lens(BaseModel):
     fl_y: float | None = Field(None, gt=0)
     cx: float | None = None
     cy: float | None = None
-    w: int | None = Field(None, gt=0)
-    h: int | None = Field(None, gt=0)
+    w: int | None = Field(None, gt=0, le=100_000)
+    h: int | None = Field(None, gt=0, le=100_000)
     k1: float = 0
     k2: float = 0
     k3: float = 0

@@ -5,7 +5,6 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-import pycolmap
 from scipy.interpolate import make_interp_spline
 from scipy.spatial.transform import Rotation, Slerp
 
@@ -18,6 +17,7 @@ from roomreel.paths.camera_path import poses_from, rotations_of
 from roomreel.paths.pose_text import read_poses
 from roomreel.scene.level import usual_up
 from roomreel.scene.model import Scene
+from roomreel.scene.sparse import open_model
 
 _USUAL_SPEED = 0.8
 """Metres a second. It supplies the scale of a walk that has only times, and the times of one that has only a scale."""
@@ -82,7 +82,7 @@ def _real_estate(file: Path) -> Walk:
 
 def _colmap(folder: Path) -> list[Walk]:
     try:
-        views = Scene.from_colmap(pycolmap.Reconstruction(folder), folder).views
+        views = Scene.from_colmap(open_model(folder), folder).views
     except (ValueError, RuntimeError):
         raise RoomreelError(f"{folder} is not a whole COLMAP model. Mend it, or leave it out.") from None
     views.sort(key=lambda view: natural_key(Path(view.name)))
