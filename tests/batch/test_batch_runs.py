@@ -7,11 +7,13 @@ import sys
 
 import psutil
 import pytest
-from batch_support import QUICK, make_homes, pictures
 
+from batch_support import QUICK, make_homes, no_models, pictures  # noqa: F401
 from roomreel.batch import batch
 from roomreel.core.errors import Cancelled, RoomreelError
 from roomreel.core.progress import Progress
+
+pytestmark = pytest.mark.usefixtures("no_models")
 
 
 def table(file, delimiter=","):

@@ -2,12 +2,13 @@
 
 import csv
 import io
+import unicodedata
 
 import pytest
-from batch_support import make_homes
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from batch_support import make_homes
 from roomreel.batch import batch
 from roomreel.batch.plan import read_plan
 from roomreel.batch.sheet import MOST_ROWS, sheet_bytes
@@ -35,6 +36,7 @@ SAVED = {
     "empty rows and columns": (CLEAN.replace("\n", ",,\n") + ",,,,,,,,\n\n").encode(),
     "a title": f"Homes for May,,\n\n{CLEAN}".encode(),
     "capitals and spaces": CLEAN.replace("input,", " INPUT , ").replace("false", " FALSE\xa0").encode(),
+    "accents apart": unicodedata.normalize("NFD", CLEAN).encode(),
     "a time": CLEAN.replace("16:9", "4:09:00 PM").encode(),
     "own columns": CLEAN.replace("resolution", "resolution,Notes,#Agent").replace("1080", '1080,"a\nb",c').encode(),
 }

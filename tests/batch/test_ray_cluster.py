@@ -10,8 +10,8 @@ from functools import partial
 import numpy as np
 import psutil
 import pytest
-from batch_support import QUICK, make_homes, pictures, wait_until
 
+from batch_support import QUICK, make_homes, no_models, pictures, wait_until  # noqa: F401
 from roomreel import pipeline
 from roomreel.batch import batch, render_on_ray
 from roomreel.batch.cluster import connected, require_shared
@@ -19,7 +19,10 @@ from roomreel.core.errors import RoomreelError
 from roomreel.core.files import content_hash
 from roomreel.core.progress import SILENT, Progress
 
-pytestmark = pytest.mark.skipif(os.name == "nt", reason="Ray has no local cluster there")
+pytestmark = [
+    pytest.mark.skipif(os.name == "nt", reason="Ray has no local cluster there"),
+    pytest.mark.usefixtures("no_models"),
+]
 
 
 @pytest.fixture(scope="module")

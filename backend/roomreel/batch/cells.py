@@ -2,6 +2,7 @@
 
 import os
 import re
+import unicodedata
 from contextlib import suppress
 from pathlib import Path, PureWindowsPath
 from typing import Any, get_args
@@ -68,4 +69,7 @@ def _path(text: str, folder: Path) -> Path:
         raise ValueError("it holds a line break or a tab")
     if os.name != "nt" and PureWindowsPath(text).drive:
         raise ValueError("it is a place on Windows; write it as this machine knows it")
-    return folder / os.path.expanduser(text.replace("\\", "/"))  # noqa: PTH111  This leaves "~old" as it is.
+    text = os.path.expanduser(text.replace("\\", "/"))  # noqa: PTH111  This leaves "~old" as it is.
+    # macOS may store an accent apart from its letter, in a name or in the table.
+    forms = [folder / unicodedata.normalize("NFC", text), folder / unicodedata.normalize("NFD", text)]
+    return next(filter(os.path.exists, [folder / text, *forms]), forms[0])

@@ -94,7 +94,7 @@ class Home(Wishes):
 
     def make(self, row: int, run: Runner) -> Outcome:
         """Raises only `Cancelled`."""
-        start, given = time.monotonic(), self.model_dump(mode="json", exclude_unset=True)
+        start, given = time.monotonic(), self.model_dump(exclude_unset=True)
         wishes = {key: value for key, value in given.items() if key in Wishes.model_fields}
         tour, export = ({key: given[key] for key in keys & given.keys()} for keys in (_TOUR, _EXPORT))
         try:

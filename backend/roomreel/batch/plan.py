@@ -22,7 +22,7 @@ _ALIASES = {
     **{"source": "input", "project": "output", "narration": "narrate", "match_color": "match_colour"},
     **{"shape": "shapes", "cut": "cuts", "in_betweens": "inbetweens"},
 }
-_NOTES = ("note", "notes", "comment", "comments")
+_NOTES = ("note", "notes", "comment", "comments", "remarks")
 _FAULTS_SHOWN = 30
 
 
@@ -93,7 +93,7 @@ def _columns(file: Path, names: list[str]) -> dict[str, str]:
     fields = {name: _ALIASES.get(name, name) for name in names if not (name in _NOTES or name.startswith("#"))}
     for name, field in fields.items():
         if field not in Home.model_fields:
-            hint = "".join(f"Did you mean '{near}'? " for near in get_close_matches(name, Home.model_fields, 1))
+            hint = "".join(f"Did you mean '{near}'? " for near in get_close_matches(name, Home.model_fields, 1, 0.7))
             raise RoomreelError(
                 f"{file} has the unknown column '{name}'. {hint}Start its name with # if it is for your own use."
             )

@@ -1,5 +1,6 @@
 """Runs one command, and turns its ending into an exit status. The backend loads only after the arguments parse."""
 
+import io
 import json
 import os
 import signal
@@ -16,6 +17,8 @@ from roomreel.core.errors import Cancelled, RoomreelError
 
 def main(argv: Sequence[str] | None = None) -> int:
     command, options, as_json = parse(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A file's name may not fit the console's encoding.
     if command in ("serve", "batch"):
         # Their workers would otherwise import from the working folder, which may be someone else's project.
         os.environ["PYTHONSAFEPATH"] = "1"

@@ -41,7 +41,7 @@ def checked(function: Callable[P, R]) -> Callable[P, R]:
         except RoomreelError:
             raise
         except Exception as error:
-            place = given.arguments.get("output") or given.arguments.get("project") or "The output"
+            place = next(filter(None, map(given.arguments.get, ("output", "project", "source"))), "The output")
             if message := memory_fault(error) or _disk_fault(error, str(place)):
                 raise RoomreelError(message) from error
             raise

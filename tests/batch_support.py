@@ -1,13 +1,23 @@
-"""Tiny homes whose films take a second, and a way to wait for another process."""
+"""What the tests of batches and faults share."""
 
 import time
 
 import av
+import pytest
 
 from roomreel import pipeline
 from roomreel.core.images import read_image, write_image
 
 QUICK = {"size": (160, 90), "narrate": False}
+
+
+@pytest.fixture(scope="module")
+def no_models():
+    """So that no tour asks the hub for one."""
+    with pytest.MonkeyPatch.context() as patch:
+        for model in ("DEPTH_MODEL", "DETECTOR", "VISION_MODEL", "WRITER_MODEL", "VOICE"):
+            patch.setenv(f"ROOMREEL_{model}", "")
+        yield
 
 
 def make_homes(folder, *names):
