@@ -62,6 +62,12 @@ class Tour:
             raise TourError("Choose a project folder first. An empty one will do.")
         return absolute(self.settings.project)
 
+    def writable(self, *names: str) -> Path:
+        """A folder of the project in which files will be replaced. A link could lead elsewhere."""
+        if not (folder := self.project.joinpath(*names)).resolve().is_relative_to(self.project.resolve()):
+            raise TourError(f"{folder} leads out of the project, through a link. Remove the link.")
+        return folder
+
     @property
     def splats(self) -> Path:
         return self.project / "splats" / "scene.ply"

@@ -63,10 +63,12 @@ async def lay(tour: Tour, made: Cut) -> None:
     """Have the shots rendered, and make the strips match."""
     media = await link.run("media", project=tour.project, device=preferences().device)
     tasks.report("Laying out the sequencer")
+    await tasks.pause(0)
     film = tour.settings.film = tour.settings.film or output.new_scene(tour.project)
     output.set_format(film, media["size"], media["fps"])
     if tuple(media["size"]) == tour.size:
         film.render.pixel_aspect_x, film.render.pixel_aspect_y = tour.pixel_aspect
+    await tasks.pause(0)
     await shots.lay(tour, made, media["shots"])
     script, project = narration.read_script(tour), tour.project
     wanted = list(layers.wanted(project, media, script["cues"]))

@@ -87,7 +87,7 @@ def mark_chapters(tour: Tour, chapters: list[tuple[str, int]]) -> None:
 
 def sync_summary(tour: Tour) -> None:
     """Write the artist's changes to the text block into summary.md, or else read the file into the text block."""
-    file, text = tour.project / "narration" / "summary.md", tour.settings.summary
+    file, text = tour.writable("narration") / "summary.md", tour.settings.summary
     try:
         saved = file.read_text(encoding="utf-8-sig") if file.exists() else None
     except UnicodeDecodeError:

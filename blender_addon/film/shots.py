@@ -73,7 +73,8 @@ async def lay(tour: Tour, cut: Cut, media: Sequence[Mapping[str, Any]]) -> None:
     unlaid = {piece.id for piece in cut.merged if not piece.strip}
     strips.remember(film, built=[piece for piece in cut.built if piece.id not in unlaid])
     for piece, made in zip(cut.shown, media, strict=True):
-        await tasks.breathe()
+        # Opening a movie takes a turn by itself.
+        await tasks.pause(0)
         film, file = tour.film, tour.project / made["file"]
         if not piece.strip:
             strip = compat.strips(film.sequence_editor).new_movie(piece.id, str(file), compat.TOP_CHANNEL, 1)

@@ -25,6 +25,9 @@ class Render:
 
     def __init__(self, scene: Scene, module: str, arguments: dict[str, Any]) -> None:
         self._scratch = tempfile.TemporaryDirectory(prefix="roomreel-", ignore_cleanup_errors=True)
+        self._advice = "The log says more."
+        if module == "objects" and scene.render.engine != "CYCLES":
+            self._advice += " On a computer with no graphics driver, choose Cycles as the render engine."
         self.folder = folder = Path(self._scratch.name)
         bpy.data.libraries.write(str(folder / "scene.blend"), {scene}, path_remap="ABSOLUTE")
         trusted = not bpy.app.autoexec_fail
@@ -53,7 +56,7 @@ class Render:
     def result(self) -> Any:
         if not (file := self.folder / _RESULT).exists():
             log.write("\n".join(self._process.lines))
-            raise TourError(f"Blender's render stopped ({self._process.lines[-1]}). The log says more.")
+            raise TourError(f"Blender's render stopped ({self._process.lines[-1]}). {self._advice}")
         outcome = json.loads(file.read_text())
         if "error" in outcome:
             raise TourError(outcome["error"])

@@ -58,11 +58,8 @@ def add(tour: Tour, objects: Iterable[Object]) -> None:
 
 async def render(tour: Tour, path: str, size: Size) -> int:
     """Bring the path's pictures of the objects up to date at `size`. Return how many had to be rendered."""
-    folder = tour.project / "shots" / path / "staging"
-    cache = tour.project / "cache" / "staging"
-    for place in (folder, cache):
-        if not place.resolve().is_relative_to(tour.project.resolve()):
-            raise TourError(f"{place} leads out of the project, through a link. Remove the link.")
+    name = f"{size[0]}x{size[1]}"
+    folder, cache = (tour.writable(*names, name).parent for names in (("shots", path, "staging"), ("cache", "staging")))
     if not members(tour):
         for sized in list(folder.glob("*x*")):
             put_away(sized, cache)

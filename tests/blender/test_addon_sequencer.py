@@ -37,6 +37,15 @@ def laid(addon):
     return lambda role: addon.film.strips.with_role(bpy.context.scene.roomreel.film, role)
 
 
+@pytest.fixture
+def hum(tmp_path):
+    """Music that is one tone of 12 kHz, far above a voice."""
+    with wave.open(str(tmp_path / "hum.wav"), "wb") as music:
+        music.setparams((1, 2, 48000, 0, "NONE", ""))
+        music.writeframes((8000 * np.sin(np.arange(480_000) * 2 * np.pi / 4)).astype("<i2").tobytes())
+    return str(tmp_path / "hum.wav")
+
+
 def spans(addon, strips):
     return [(addon.film.strips.identifier(one), addon.film.strips.frames(one)) for one in strips]
 
@@ -144,14 +153,9 @@ def test_only_the_branded_cut_has_the_kit_in_any_shape(addon, scene, photos, alb
     assert np.abs(films[1]["frames"][10, 2, 45] - album[1]["blue"]).max() < 6
 
 
-def test_edited_captions_are_spoken_over_ducked_music_and_the_summary_is_saved(
-    addon, scene, photos, laid, watch, tmp_path
-):
+def test_edited_captions_are_spoken_over_ducked_music_and_the_summary_is_saved(addon, scene, photos, laid, watch, hum):
     film, settings, narration = scene.roomreel.film, scene.roomreel, photos / "narration"
-    with wave.open(str(tmp_path / "hum.wav"), "wb") as music:
-        music.setparams((1, 2, 48000, 0, "NONE", ""))
-        music.writeframes((8000 * np.sin(np.arange(480_000) * 2 * np.pi / 4)).astype("<i2").tobytes())
-    settings.music = str(tmp_path / "hum.wav")
+    settings.music = hum
     bpy.ops.roomreel.narrate()
     addon.compat.new_effect(film, "Said", "TEXT", addon.film.strips.channel("caption"), range(15, 33)).text = "A hall."
     bpy.ops.roomreel.speak_again()
@@ -171,7 +175,9 @@ def test_edited_captions_are_spoken_over_ducked_music_and_the_summary_is_saved(
 
 
 @pytest.mark.parametrize("saves", [["job"], ["elsewhere/deep", "job"], ["job", "copy"]], ids="-then-".join)
-def test_a_blend_file_moved_with_its_project_finds_everything(addon, photos, laid, tmp_path, saves):
+def test_a_blend_file_moved_with_its_project_finds_everything(addon, scene, photos, hum, tmp_path, saves):
+    scene.roomreel.music, scene.roomreel.lines[0].title = hum, "Hall"
+    bpy.ops.roomreel.build_film()
     for folder in saves:
         (tmp_path / folder).mkdir(parents=True, exist_ok=True)
         bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / folder / "tour.blend"), copy=folder == "copy")
@@ -181,5 +187,14 @@ def test_a_blend_file_moved_with_its_project_finds_everything(addon, photos, lai
     moved = (tmp_path / "job").rename(tmp_path / "moved")
     bpy.ops.wm.open_mainfile(filepath=str(moved / "tour.blend"))
     assert addon.tour.Tour.from_scene(bpy.context.scene.roomreel.film).project == (moved / photos.name).resolve()
-    files = list(map(Path, bpy.utils.blend_paths(absolute=True, packed=True)))
-    assert len(files) >= 3 and all(file.exists() for file in files)
+    files = list(map(Path, bpy.utils.blend_paths(absolute=True, packed=False)))
+    assert {file.suffix for file in files} == {".mp4", ".png", ".wav"} and all(file.exists() for file in files)
+    bpy.ops.roomreel.build_film()
+    assert len(list((moved / photos.name / "added").iterdir())) == 1
+
+
+def test_a_link_in_the_project_cannot_lead_the_summary_out_of_it(photos, tmp_path):
+    shutil.rmtree(photos / "narration", ignore_errors=True)
+    (photos / "narration").symlink_to(tmp_path)
+    with pytest.raises(RuntimeError, match="leads out of the project"):
+        bpy.ops.roomreel.build_film()

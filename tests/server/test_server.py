@@ -112,7 +112,7 @@ def test_in_betweens_are_a_job_too(client, project, tmp_path):
 
 def test_scenes_and_previews_equal_those_of_the_python_api(client, project, preview):
     scene, sent = pipeline.read_scene(project), client.send(m.ReadScene(str(project))).result()
-    np.testing.assert_array_equal(sent.points, scene.points.astype(np.float32))
+    assert set(map(tuple, sent.points)) == set(map(tuple, scene.points.astype(np.float32)))
     assert [project / view.file for view in sent.views] == [view.file for view in scene.views]
     expected = pipeline.preview(project, scene.views[0].camera)
     assert expected.std() > 5

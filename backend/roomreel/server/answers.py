@@ -9,8 +9,10 @@ from roomreel import pipeline
 from roomreel.core.cameras import Camera
 from roomreel.core.errors import RoomreelError
 from roomreel.core.progress import Progress
+from roomreel.core.project import Project
 from roomreel.edit.sources.splats import cameras_for
 from roomreel.paths.camera_path import CameraPath
+from roomreel.server.overview import read_overview
 from roomreel_protocol import messages as m
 
 
@@ -28,9 +30,9 @@ def answer(request: m.Request[m.Reply], progress: Progress) -> m.Reply:
             pixels = cv2.convertScaleAbs(np.maximum(planes.colour, 0), alpha=255)
             return m.Frame(pixels, planes.depth * (planes.alpha > 0.5))
         case m.ReadScene(project):
-            return _scene(Path(project).absolute())
+            return read_overview(Path(project))
         case m.ReadPath(project, name, size):
-            return _path(pipeline.read_path(Path(project), name), size)
+            return _path(pipeline.read_path(Path(project), name), size, Path(project))
         case m.WritePath(project, name, sent):
             path = CameraPath(sent.fps, sent.size, sent.world_from_camera, sent.lens, tuple(sent.cuts))
             pipeline.write_path(Path(project), name, path)
@@ -38,23 +40,10 @@ def answer(request: m.Request[m.Reply], progress: Progress) -> m.Reply:
     raise TypeError(f"{type(request).__name__} is not a request for a worker")
 
 
-def _path(path: CameraPath, size: m.Size | None) -> m.CameraPath:
+def _path(path: CameraPath, size: m.Size | None, project: Path) -> m.CameraPath:
     if size is None:
         return m.CameraPath(path.fps, path.size, path.world_from_camera, path.lens, list(path.cuts))
-    poses, lenses = zip(*((one.world_from_camera, one.lens) for one in cameras_for(path, size)), strict=True)
+    poses, lenses = zip(
+        *((one.world_from_camera, one.lens) for one in cameras_for(path, size, Project.open(project))), strict=True
+    )
     return m.CameraPath(path.fps, size, np.array(poses), np.array(lenses), list(path.cuts))
-
-
-def _scene(project: Path) -> m.Scene:
-    scene = pipeline.read_scene(project)
-    views = [
-        m.View(
-            view.name,
-            view.file.relative_to(project).as_posix(),
-            m.Camera(view.camera.world_from_camera, view.camera.lens, view.camera.size),
-        )
-        for view in scene.views
-    ]
-    if (dense := scene.dense) is None or len(dense.points) < len(scene.points):
-        return m.Scene(scene.points.astype(np.float32), scene.colours, views)
-    return m.Scene(dense.points.astype(np.float32), dense.colours, views, dense.normals.astype(np.float32))
