@@ -5,11 +5,12 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import Annotated, Self
 
 import numpy as np
-from pydantic import AfterValidator, BaseModel, Field
+from pydantic import BaseModel, Field
 
 from roomreel.capture.frames import LeftOut, Video
 from roomreel.capture.listing import natural_key
 from roomreel.core.files import read_document
+from roomreel.core.limits import Inner
 from roomreel.core.project import Project, Versioned
 
 RECORD, CLIPS = "album.json", "clips"
@@ -17,16 +18,6 @@ ADDED = "added"
 """The project's folder for single files that were brought in for the edit."""
 WARP_GRID = np.stack(np.meshgrid(*[np.linspace(0, 1, 5)] * 2), axis=-1).reshape(-1, 2)
 """(25, 2) in shares of a picture."""
-
-
-def _within(name: str) -> str:
-    if not name or PureWindowsPath(name).anchor or ".." in PureWindowsPath(name).parts:
-        raise ValueError(f"'{name}' leads out of the project")
-    return name
-
-
-Inner = Annotated[str, AfterValidator(_within)]
-"""A relative path that stays within its folder."""
 
 
 class Picture(BaseModel):

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 from roomreel.core.arrays import Pixels, Size
 from roomreel.core.errors import NoOverlap
 from roomreel.core.images import write_image
+from roomreel.core.limits import Inner
 
 MIN_FRAMES, MAX_FRAMES = 3, 3000
 
@@ -15,7 +16,7 @@ MIN_FRAMES, MAX_FRAMES = 3, 3000
 class Frame(BaseModel):
     """One upright sRGB picture, still distorted by its lens."""
 
-    name: str
+    name: Inner
     """The JPEG's path within the folder of working copies, and later within `photos/`."""
     origin: str
     """What the user knows it as: a file name, or a video's name and a time."""
@@ -33,7 +34,7 @@ class Frame(BaseModel):
 
 
 class Video(BaseModel):
-    name: str
+    name: Inner
     """Its path within the user's folder."""
     seconds: float
     fps: float

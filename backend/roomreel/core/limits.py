@@ -1,6 +1,6 @@
 """Argument types that carry the product's stated limits."""
 
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Annotated
 
 from pydantic import AfterValidator, Field
@@ -16,6 +16,19 @@ def _even(size: tuple[int, int]) -> tuple[int, int]:
     return size
 
 
+def leads_out(name: str) -> bool:
+    """Whether a relative path could leave its folder, on any system."""
+    return not name or bool(PureWindowsPath(name).anchor) or ".." in PureWindowsPath(name).parts
+
+
+def _within(name: str) -> str:
+    if leads_out(name):
+        raise ValueError(f"'{name}' leads out of the project")
+    return name
+
+
+Inner = Annotated[str, AfterValidator(_within)]
+"""A relative path that stays within its folder."""
 Location = Path | Annotated[str, Field(min_length=1)]
 Side = Annotated[int, Field(ge=16, le=LONGEST_SIDE)]
 FrameSize = tuple[Side, Side]

@@ -1,7 +1,7 @@
 """A project's reconstruction, as later stages and Blender see it."""
 
 from dataclasses import dataclass, replace
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -12,6 +12,7 @@ from roomreel.core.arrays import Floats, Ints, Pixels
 from roomreel.core.cameras import Camera
 from roomreel.core.errors import RoomreelError
 from roomreel.core.files import read_document
+from roomreel.core.limits import leads_out
 from roomreel.core.project import Project, Versioned
 from roomreel.scene.cloud import Cloud
 from roomreel.scene.sparse import open_model
@@ -98,9 +99,8 @@ class Scene:
         except ValueError:
             raise RoomreelError(f"{project.sparse} is not a whole COLMAP model. Delete it and reconstruct.") from None
         scene, files = cls.from_colmap(model, project.photos), SceneFiles(project.scene)
-        for name in (PureWindowsPath(view.name) for view in scene.views):
-            if name.anchor or ".." in name.parts:
-                raise RoomreelError(f"{project.sparse} has a photo whose name leads out of photos/. Reconstruct again.")
+        if any(leads_out(view.name) for view in scene.views):
+            raise RoomreelError(f"{project.sparse} has a photo whose name leads out of photos/. Reconstruct again.")
         parts = read_document(files.parts, Parts).part if files.parts.exists() else {}
         masks = {view.name: mask for view in scene.views if (mask := files.mask(view.name)).exists()}
         views = [replace(view, part=parts.get(view.name, 0), mask=masks.get(view.name)) for view in scene.views]
