@@ -37,7 +37,8 @@ class _Server:
         self.connection_file = Path(self._folder.name) / "connection.json"
         # Not resolved: a virtual environment's Python is a link, and what it links to has no Roomreel.
         program = Path(bpy.path.abspath(command)).expanduser()
-        module = ["-m", "roomreel"] if Path(command).name.lower().startswith("python") else []
+        # -P, or Python would import from Blender's working folder, which may be someone else's project.
+        module = ["-P", "-m", "roomreel"] if Path(command).name.lower().startswith("python") else []
         options = ["--connection-file", str(self.connection_file), "--parent-pid", str(os.getpid())]
         try:
             self._process = Process([program, *module, "serve", *options], log.file())

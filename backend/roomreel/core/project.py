@@ -21,7 +21,7 @@ _OWN_NAMES = (
     *("photos", "album", "scene", "splats", "paths", "shots", "narration", "edit", "brand", "delivery", "cache"),
     *("storyboard.json", "tour.json", "tour.mp4", "tour-originals", "added"),
 )
-_INSPECTED = (*_OWN_NAMES, MANIFEST, "privacy.json", ".lock", ".manifest.lock")
+_INSPECTED = (*_OWN_NAMES, MANIFEST, "privacy.json", ".delivered.json", ".lock", ".manifest.lock")
 
 
 class Versioned(BaseModel, allow_inf_nan=False):

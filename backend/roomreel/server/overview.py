@@ -12,6 +12,7 @@ from roomreel.core.errors import RoomreelError
 from roomreel.core.project import Project
 from roomreel.scene.cloud import Cloud
 from roomreel.scene.model import Scene, SceneFiles
+from roomreel.scene.sparse import open_model
 from roomreel_protocol import messages as m
 
 # isort: split
@@ -22,8 +23,8 @@ def read_overview(root: Path) -> m.Scene:
     """Without which photo saw which point, since working that out takes seconds for a million."""
     project = Project.open(root)
     try:
-        model = pycolmap.Reconstruction(project.require(project.sparse, "reconstruct"))
-    except (ValueError, RuntimeError):
+        model = open_model(project.require(project.sparse, "reconstruct"))
+    except ValueError:
         raise RoomreelError(f"{project.sparse} cannot be read. Delete it and reconstruct.") from None
     cloud = _dense(project, model.num_points3D()) or _sparse(model)
     model.delete_all_points2D_and_points3D()
