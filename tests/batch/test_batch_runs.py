@@ -56,7 +56,8 @@ def test_a_home_resumes_after_its_worker_dies_and_a_stopped_batch_says_where_it_
     homes, others, killed, stop = make_homes(tmp_path / "homes", "a", "b", "c"), psutil.Process().children(), [], []
 
     def workers():
-        return [one for one in psutil.Process().children() if one not in others and "spawn_main" in str(one.cmdline())]
+        found = ((one, one.as_dict(["cmdline"])) for one in psutil.Process().children() if one not in others)
+        return [one for one, facts in found if "spawn_main" in str(facts)]  # A dying one has no command line.
 
     def on_update(update):
         home, _, task = update.task.partition(": ")

@@ -1,8 +1,11 @@
 """Batches and renders on a real Ray cluster on loopback, whose processes and machines get killed."""
 
+import json
 import os
 import shutil
 import socket
+import subprocess
+import sys
 import tempfile
 from contextlib import suppress
 from functools import partial
@@ -15,7 +18,7 @@ from batch_support import QUICK, make_homes, no_models, pictures, wait_until  # 
 from roomreel import pipeline
 from roomreel.batch import batch, render_on_ray
 from roomreel.batch.cluster import connected, require_shared
-from roomreel.core.errors import RoomreelError
+from roomreel.core.errors import Cancelled, RoomreelError
 from roomreel.core.files import content_hash
 from roomreel.core.progress import SILENT, Progress
 
@@ -84,6 +87,19 @@ def test_a_batch_outlives_a_worker_killed_midway_and_makes_the_same_films(cluste
         pipeline.tour(home.input, here := tmp_path / f"here-{home.row}", **QUICK)
         # The encoder's bits depend on its number of threads.
         assert np.abs(np.array(pictures(home.film), float) - pictures(here / "tour.mp4")).mean() < 1
+
+
+def test_a_batch_that_is_stopped_frees_its_homes_for_the_command_to_finish(cluster, tmp_path):
+    homes, progress = (
+        make_homes(tmp_path / "homes", "a"),
+        Progress(is_cancelled=lambda: any(tmp_path.rglob("tour.json"))),
+    )
+    with pytest.raises(Cancelled):
+        batch(homes, settings=QUICK | {"fps": 5}, ray=cluster.address, progress=progress)
+    command = [sys.executable, "-m", "roomreel", "batch", homes, "--size", "64x36", "--no-narration", "--json"]
+    run = subprocess.run([*command, "--ray", cluster.address], capture_output=True, text=True)
+    assert run.returncode == 0, run.stderr
+    assert len(pictures(json.loads(run.stdout)["homes"][0]["film"])) == 10 * 5
 
 
 def test_work_gets_the_gpus_and_shared_storage_is_required(cluster, tmp_path):

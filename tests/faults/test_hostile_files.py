@@ -14,9 +14,10 @@ import pytest
 from batch_support import make_homes, no_models  # noqa: F401
 from roomreel import pipeline
 from roomreel.batch import batch
-from roomreel.core.errors import RoomreelError
+from roomreel.core.errors import Cancelled, RoomreelError
 from roomreel.core.files import read_document
 from roomreel.core.images import read_image
+from roomreel.core.progress import Progress
 from roomreel.core.project import Project
 from roomreel.edit.timeline import Timeline
 from roomreel.narration.facts import read_facts
@@ -155,6 +156,15 @@ def test_a_photos_name_cannot_lead_out_of_the_project(project, name):
     model.image(1).name = name
     model.write(project / "scene/sparse")
     refused_at_once("leads out", lambda: pipeline.read_scene(project))
+
+
+def test_the_record_of_a_stopped_job_cannot_lead_out_of_the_project(tmp_path):
+    source, stopped = make_homes(tmp_path, "a") / "a", lambda: any(tmp_path.rglob("capture.json"))
+    with pytest.raises(Cancelled):
+        pipeline.gather(source, tmp_path / "project", progress=Progress(is_cancelled=stopped))
+    (record,) = tmp_path.rglob("capture.json")
+    record.write_text(record.read_text().replace('"name": "', '"name": "../../../../../../'))
+    refused_at_once("leads out", lambda: pipeline.gather(source, tmp_path / "project"))
 
 
 def test_no_reader_of_ours_can_run_what_a_file_holds():

@@ -27,7 +27,7 @@ resource = pytest.importorskip("resource")
 
 SETTINGS = {"preset": "draft", "size": (96, 54), "device": "cpu"}
 STAGES = [
-    *("Reading photos", "Measuring depth", "Writing the report", "Training splats", "Planning the path"),
+    *("Reading photos", "Measuring depth", "Training splats", "Planning the path"),
     *("Writing the narration", "Rendering the film"),
 ]
 CLIENT = """
@@ -117,7 +117,7 @@ def test_killing_the_client_the_worker_and_the_server_at_each_stage(walk, tmp_pa
 
 
 def test_the_disk_filling_at_each_stage(walk, tmp_path):
-    for stage in [*STAGES[:2], "Writing the scene", *STAGES[2:]]:
+    for stage in [*STAGES[:2], "Writing the scene", "Writing the report", *STAGES[2:]]:
         with pytest.raises(RoomreelError, match=r"project cannot be written.*Make room"), full_disk() as fill:
             progress = Progress(lambda update: fill() if update.task == stage else None)  # noqa: B023
             pipeline.tour(walk, tmp_path / "project", **SETTINGS, progress=progress)
@@ -182,6 +182,7 @@ def test_no_link_in_a_project_leads_a_job_to_write_outside_it(walk, tmp_path):
         before = {path: path.stat().st_mtime_ns for path in (outside, *outside.rglob("*"))}
         with pytest.raises(RoomreelError, match="through a link"):
             pipeline.tour(walk, project, **SETTINGS | {"size": (64, 36)})
+            pytest.fail(f"The link at {part} was let through")
         if part.parts[0] == "paths":  # Planning takes no lock.
             try:
                 pipeline.path(project, method="spline", seconds=1)

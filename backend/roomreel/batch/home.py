@@ -90,7 +90,11 @@ class Home(Wishes):
             raise RoomreelError(f"A project in {self.output} would overwrite {taken}. Choose another output.")
 
     def outcome(self, row: int, **facts: Any) -> Outcome:
-        return Outcome(row=row, input=str(self.input), output=str(self.output), **facts)
+        """Bytes of a file's name that are not UTF-8 are spelled out, since JSON and the table cannot hold them."""
+        facts |= {"row": row, "input": str(self.input), "output": str(self.output)}
+        for key, text in facts.items():
+            facts[key] = text.encode(errors="backslashreplace").decode() if isinstance(text, str) else text
+        return Outcome(**facts)
 
     def make(self, row: int, run: Runner) -> Outcome:
         """Raises only `Cancelled`."""
