@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 import opentimelineio as otio
 import pytest
-from edit_support import change_board, decode, tags, tone
+from edit_support import SMALL, change_board, decode, tags, texture, tone
 from PIL import Image
 
 from roomreel import pipeline
@@ -142,6 +142,31 @@ def test_a_logo_that_lies_among_the_photos_is_no_shot(listed, tmp_path):
 )
 def test_a_brand_is_known_however_it_is_written(text, named):
     assert Brand(**KIT).is_named_in(text) == named
+
+
+@pytest.mark.parametrize(
+    "text", ["Ask for Bo Chen.", "By Elm Homes", "Ring 555-0100", "See bo.example", "Ring 5550100"]
+)
+def test_each_detail_of_a_line_is_known_alone(text):
+    kit = Brand(name="Bo Chen, Realtor | Elm Homes", contact=["Mobile: +1 (480) 555 0100 / bo.example"])
+    assert kit.is_named_in(text)
+    assert not kit.is_named_in("A mobile island, elm floors and 1,480 square feet.")
+
+
+def test_no_original_is_staged_or_named_for_the_brand(tmp_path):
+    files = "Living_VirtuallyStaged.jpg", "Living_original.jpg", "bed staged.jpg", "Ann Lee/front.jpg", "backstage.jpg"
+    for seed, name in enumerate(files):
+        write_image(tmp_path / "in" / name, texture(seed))
+    pipeline.gather(tmp_path / "in", project := tmp_path / "project")
+    pipeline.write_settings(project, brand=KIT)
+    shots, notes = pipeline.edit(project, wishes=SMALL | {"fps": 2}).shots, []
+    assert {shot.photos[0] for shot in shots if shot.label} == {files[0], files[2]}
+    pipeline.export(project, resolution=64, progress=Progress(on_note=notes.append))
+    delivered = {file.name for file in (project / "delivery/originals").iterdir()}
+    assert delivered == {"Living_original.jpg", "backstage.jpg", "photo-1.jpg"}
+    assert any("bed staged.jpg is staged" in note for note in notes)
+    pipeline.encode(project)
+    assert [file.name for file in (project / "tour-originals").iterdir()] == ["Living_original.jpg"]
 
 
 def test_a_staged_photo_is_labelled_on_every_frame_with_a_code_and_its_original(listed):
@@ -274,7 +299,7 @@ def test_blender_imports_the_timeline_with_every_cut_on_its_frame(listed, timeli
 
 
 def test_an_edit_that_an_artist_changed_is_delivered_with_its_labels(listed, tmp_path):
-    change_board(listed, lambda board: board.update(staged={"3 bedroom.jpg": ""}, titles=False))
+    change_board(listed, lambda board: board.update(staged={"3 bedroom.jpg": "1 bathroom.jpg"}, titles=False))
     media = {shot.id: shot for shot in pipeline.media(listed).shots}
     cut = [("3-bedroom", -5, 20, 0), ("6-front", 10, 30, 20), ("6-front", 0, 8, 45)]
     timeline = pipeline.recut(listed, [dict(zip(("id", "start", "end", "at"), row, strict=True)) for row in cut])
@@ -288,8 +313,8 @@ def test_an_edit_that_an_artist_changed_is_delivered_with_its_labels(listed, tmp
     master = write_master(Project.open(listed), tmp_path / "final.mp4", white, (192, 108))
     assert [frame.min() < 150 for frame in decode(master.film)] == [True] * 25 + [False] * 28
     assert "0.0-2.5 s: Virtually staged" in tags(master.film)["comment"]
-    assert (tmp_path / "final-originals/3 bedroom.jpg").exists()
-    assert len(pipeline.edit(listed, uncut=True, progress=Progress(on_note=notes.append)).shots) == 6
+    assert (tmp_path / "final-originals/1 bathroom.jpg").exists()
+    assert len(pipeline.edit(listed, uncut=True, progress=Progress(on_note=notes.append)).shots) == 5
     assert not any("Kept" in note for note in notes)
     with pytest.raises(RoomreelError, match="within another"):
         pipeline.recut(listed, [{"id": "6-front", "start": 0, "end": n, "at": 50 - n} for n in (50, 5, 20)])

@@ -9,6 +9,7 @@ from edit_support import change, change_board, decode, hide, leak, tags, texture
 
 from roomreel import pipeline
 from roomreel.capture.album import Album
+from roomreel.capture.listing import list_source
 from roomreel.capture.masks import write_mask
 from roomreel.core.project import Project
 
@@ -58,7 +59,7 @@ def test_a_clip_with_a_rotation_flag_is_upright(tmp_path):
     assert cv2.PSNR(decode(project / "tour.mp4")[5], frames[5].astype(float)) > 28
 
 
-@pytest.mark.parametrize("kind", ["clip", "photo"])
+@pytest.mark.parametrize("kind", ["keyframe", "moment", "photo"])
 def test_a_region_is_blurred_wherever_it_passes_through_a_clip(tmp_path, kind):
     wall = with_secret(WALL, (420, 110, 480, 170), 6)
     write_clip(tmp_path / "in/a.mp4", pan(85, wall, speed=6))
@@ -72,7 +73,9 @@ def test_a_region_is_blurred_wherever_it_passes_through_a_clip(tmp_path, kind):
     marked = min(keyframes, key=lambda picture: abs(picture.time - 2))
     left = 40 + 6 * round(20 * marked.time)
     region = {"photo": marked.name, "box": [(420 - left) / 320, 50 / 180, (480 - left) / 320, 110 / 180]}
-    hide(project, regions=[region if kind == "clip" else {"photo": "b.png", "box": [0.425, 0.346, 0.575, 0.577]}])
+    moment = {"clip": "A.MP4", "at": 1.85, "box": [158 / 320, 50 / 180, 218 / 320, 110 / 180]}
+    photo = {"photo": "b.png", "box": [0.425, 0.346, 0.575, 0.577]}
+    hide(project, regions=[{"keyframe": region, "moment": moment, "photo": photo}[kind]])
     pipeline.encode(project)
     film = decode(project / "tour.mp4")
     assert max(map(leak, film)) < 30
@@ -92,3 +95,21 @@ def test_footage_takes_the_place_of_the_splats_unless_it_has_a_flaw(project, tmp
     change(project / "album/album.json", lambda album: album.update(pictures=keyframes))
     pipeline.path(project, seconds=5, fps=10, size=(160, 96), method="spline")
     assert [shot.kind for shot in pipeline.edit(project).shots] == ["reconstructed" if flaw else "footage"]
+
+
+def test_a_tall_film_keeps_what_a_clip_shows_or_what_the_user_aims_at(tmp_path):
+    frame = np.full((180, 320, 3), 128, np.uint8)
+    frame[:, 220:] = WALL[:180, :100]
+    pipeline.gather(write_clip(tmp_path / "a.mp4", [frame] * 60), project := tmp_path / "project")
+    pipeline.edit(project, wishes={"size": (90, 160), "fps": 2, "titles": False})
+    for aim, detailed in (({}, True), ({"focus": [0.2, 0.5]}, False)):
+        change_board(project, lambda board, aim=aim: board.update(shots=[{"clip": "a.mp4", **aim}]))
+        pipeline.encode(project)
+        assert (decode(project / "tour.mp4")[0][:, 20:40].std() > 20) == detailed
+
+
+def test_a_clip_with_a_photos_name_is_a_live_photo_only_if_it_is_short(tmp_path):
+    for name, frames in (("kitchen", 30), ("IMG_1", 15)):
+        write_clip(tmp_path / f"{name}.mov", pan(frames), 5)
+        cv2.imwrite(str(tmp_path / f"{name}.jpg"), WALL)
+    assert list_source(tmp_path, for_scene=False).videos == [tmp_path / "kitchen.mov"]

@@ -11,7 +11,11 @@ from edit_support import SECRET, SMALL, change, change_board, decode, hide, leak
 from roomreel import pipeline
 from roomreel.core.errors import RoomreelError
 from roomreel.core.images import read_image, write_image
+from roomreel.core.progress import SILENT
 from roomreel.core.project import Project
+from roomreel.edit.material import Material
+from roomreel.edit.photos.depth import cloud_depth
+from roomreel.edit.privacy.veils import Veils
 from roomreel.edit.stage import shown_photos
 from roomreel.scene.cloud import Cloud
 from roomreel.splats.cpu.rasteriser import CpuRasteriser
@@ -62,10 +66,11 @@ def test_a_photo_or_a_room_is_left_out_even_if_locked(listed):
 @pytest.mark.parametrize(
     ("privacy", "message"),
     [
-        ({"leave_out": ["kitchn"]}, "no photo, clip or room"),
+        ({"leave_out": ["kitchn"]}, "not a photo, clip, folder or room.*Kitchen"),
         ({"regions": [{"photo": "x.jpg", "box": [0, 0, 1, 1]}]}, "not a photo"),
         ({"regions": [{"photo": "6 front.jpg", "box": [10, 10, 90, 90]}]}, "less than or equal to 1"),
         ({"boxes": [{"centre": [0, 0, 0], "size": [1, 1, 1]}]}, "no 3D scene"),
+        ({"regions": [{"clip": "a.mp4", "box": [0, 0, 1, 1]}]}, "seconds"),
         ({"blur": []}, "blur"),
     ],
 )
@@ -119,10 +124,15 @@ def test_a_box_behind_a_wall_blurs_nothing(marked):
     assert np.abs(np.subtract(decode(marked / "tour.mp4")[:12], before)).mean() < 0.3
 
 
-def test_a_room_is_cut_from_a_path_with_its_handles_and_blurred_from_the_next(project):
+@pytest.fixture
+def walled(project):
     angles, heights = np.mgrid[0 : 2 * np.pi : 600j, -1.5:4.5:200j].reshape(2, -1)
     wall = np.column_stack([3 * np.cos(angles), 3 * np.sin(angles), heights])
     Cloud(wall, wall * [-1 / 3, -1 / 3, 0], np.zeros_like(wall, np.uint8)).write(project / "scene/dense.ply")
+
+
+@pytest.mark.usefixtures("walled")
+def test_a_room_is_cut_from_a_path_with_its_handles_and_blurred_from_the_next(project):
     pipeline.path(project, seconds=16, fps=4, size=(160, 96), method="spline")
     pipeline.write_path(project, "tour", replace(pipeline.read_path(project)))
     pipeline.edit(project)
@@ -139,3 +149,28 @@ def test_a_room_is_cut_from_a_path_with_its_handles_and_blurred_from_the_next(pr
     after = decode(project / "tour.mp4")
     assert np.abs(after[0] - before[0])[:, :60].mean() < 3
     assert after[-1][:, -20:].std() < 0.5 * before[len(after) - 1][:, -20:].std()
+
+
+@pytest.mark.usefixtures("walled")
+def test_what_only_a_left_out_photo_saw_is_hidden_in_the_splats(project):
+    views, splats = pipeline.read_scene(project).views, read_ply(project / "splats/scene.ply")
+    hide(project, leave_out=[view.name for view in views[-3:]])
+    veils = Veils(Material(Project.open(project), SILENT))
+    counts = []
+    for view in (views[0], views[-1]):
+        camera = view.camera.resized((80, 48))
+        counts.append(len(veils.glimpses.outlines(camera, cloud_depth(pipeline.read_scene(project), camera))))
+    assert counts[0] == 0 < counts[1]
+    assert 0.5 * len(splats.rows) < len(veils.hide_in(splats).rows) < len(splats.rows)
+
+
+def test_a_photo_is_shown_once_and_left_out_with_its_copies_however_it_is_typed(tmp_path):
+    for seed, name in enumerate(["Print/se\N{COMBINING ACUTE ACCENT}jour.jpg", "Upstairs/a.jpg", "Print/a.jpg"]):
+        write_image(tmp_path / "in" / name, texture(seed))
+    write_image(tmp_path / "in/Web/001.jpg", cv2.resize(texture(0), (300, 200), interpolation=cv2.INTER_AREA))
+    pipeline.gather(tmp_path / "in", project := tmp_path / "project")
+    assert sorted(shot.photos[0][:3] for shot in pipeline.edit(project, wishes=SMALL).shots) == ["Pri", "Pri", "Ups"]
+    with pytest.raises(RoomreelError, match=r"could be .*Print/a\.jpg"):
+        pipeline.edit(project, wishes={"leave_out": ["a.jpg"]})
+    pipeline.edit(project, wishes={"leave_out": ["Séjour.JPG", "upstairs/"]})
+    assert list(shown_photos(Project.open(project))) == ["Print/a.jpg"]

@@ -164,3 +164,17 @@ def test_a_merge_keeps_the_users_order_and_never_brings_back_what_they_deleted(o
     assert sorted(merged) == sorted(set(fresh) - deleted)
     if theirs != sorted(theirs):
         assert [name for name in merged if name in theirs] == [name for name in theirs if name != "a"]
+
+
+def test_the_main_bedroom_comes_first_and_a_room_opens_on_a_photo_that_fills_the_frame(tmp_path):
+    names = ["Guest bedroom/a.jpg", "Master bedroom/a.jpg", "Master bedroom/b.jpg", "front.jpg"]
+    for seed, name in enumerate(names):
+        write_image(tmp_path / "in" / name, texture(seed, (320, 480) if seed == 1 else (480, 320)))
+    pipeline.gather(tmp_path / "in", tmp_path / "project")
+    assert [shot.photos[0] for shot in pipeline.edit(tmp_path / "project", wishes=SMALL).shots] == names[::-1]
+
+
+def test_a_field_that_would_do_nothing_is_refused(listed):
+    change_board(listed, lambda board: board["shots"][0].update(start=2))
+    with pytest.raises(RoomreelError, match="'start' would do nothing"):
+        pipeline.edit(listed)

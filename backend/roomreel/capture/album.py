@@ -1,7 +1,8 @@
 """`album/album.json`: every usable picture and video of a project, placed or not."""
 
+import unicodedata
 from functools import cached_property
-from pathlib import Path, PurePosixPath, PureWindowsPath
+from pathlib import Path, PureWindowsPath
 from typing import Annotated, Self
 
 import numpy as np
@@ -65,15 +66,22 @@ class Album(Versioned):
         return {picture.name: project.root / picture.file for picture in self.pictures}
 
     def find(self, name: str) -> Picture | None:
-        """By the user's name for it or by ours, and failing that whatever the case, or without its folder."""
+        """By the user's name for it or by ours, and failing that if it is the only one that `is_alike`."""
         name = PureWindowsPath(name).as_posix()
         if found := next((picture for picture in self.pictures if picture.origin == name), self.by_name.get(name)):
             return found
-        alike = [p for p in self.pictures if name.lower() in (p.origin.lower(), PurePosixPath(p.origin).name.lower())]
+        alike = [picture for picture in self.pictures if is_alike(name, picture.origin)]
         return alike[0] if len(alike) == 1 else None
 
     def clip(self, name: str) -> Clip | None:
-        return next((clip for clip in self.clips if clip.name == name), None)
+        alike = [clip for clip in self.clips if is_alike(name, clip.name)]
+        return alike[0] if len(alike) == 1 else next((clip for clip in alike if clip.name == name), None)
+
+
+def is_alike(typed: str, name: str) -> bool:
+    """Whatever its case, its slashes and the form of its accents, and with or without its folders."""
+    wanted, own = (PureWindowsPath(unicodedata.normalize("NFC", text).casefold()).parts for text in (typed, name))
+    return bool(wanted) and own[-len(wanted) :] == wanted
 
 
 def _loose(project: Project, folder: Path, named_from: Path) -> list[Picture]:

@@ -43,8 +43,10 @@ def ingest(listing: Listing, folder: Path, longest: int, progress: Progress) -> 
             else:
                 capture.notes.append(f"{listing.name(file)} is damaged after {capture.frames[-1].origin}")
         if len(capture.frames) > count:
-            measures = {"seconds": steadiness.seconds, "roughness": steadiness.roughness()}
-            capture.videos.append(Video(name=listing.name(file), fps=video.rate(file), **measures))
+            seconds, roughness = steadiness.seconds, steadiness.roughness()
+            capture.videos.append(
+                Video(name=listing.name(file), fps=video.rate(file), seconds=seconds, roughness=roughness)
+            )
     return capture
 
 

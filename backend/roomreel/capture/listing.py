@@ -8,11 +8,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from roomreel.capture import photos, video
+from roomreel.capture.delivered import Delivered
 from roomreel.capture.frames import MAX_FRAMES, MIN_FRAMES
 from roomreel.core.errors import NoOverlap, RoomreelError
 from roomreel.core.project import MANIFEST, Project
 
-VIDEO_SUFFIXES = frozenset({".avi", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4", ".mts", ".webm"})
+VIDEO_SUFFIXES = frozenset({".avi", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4", ".mts", ".mxf", ".webm"})
+_LIVE_SECONDS = 4.0
 
 
 @dataclass(frozen=True)
@@ -42,13 +44,7 @@ def list_source(source: Path, *, for_scene: bool = True) -> Listing:
     files = sorted(_walk(source), key=natural_key) if source.is_dir() else [source]
     stills = [file for file in files if file.suffix.lower() in photos.SUFFIXES]
     stems = {file.with_suffix("") for file in stills}
-    videos = [
-        file
-        for file in files
-        if file.suffix.lower() in VIDEO_SUFFIXES
-        # A Live Photo is a still and a short .MOV of the same name.
-        and not (file.suffix.lower() == ".mov" and file.with_suffix("") in stems)
-    ]
+    videos = [file for file in files if file.suffix.lower() in VIDEO_SUFFIXES and not _is_live_photo(file, stems)]
     if not videos and not stills:
         cause = "holds no photos or videos" if source.is_dir() else "is not a photo folder or a video"
         raise RoomreelError(f"{source} {cause}. Roomreel reads JPEG, HEIC, PNG, TIFF, WebP, MP4 and MOV.")
@@ -71,14 +67,24 @@ def natural_key(file: Path) -> list[list[str | int]]:
     return [[int(piece) if odd % 2 else piece for odd, piece in enumerate(part)] for part in pieces]
 
 
+def _is_live_photo(file: Path, stills: set[Path]) -> bool:
+    """A short .MOV with the name of a still."""
+    if file.suffix.lower() != ".mov" or file.with_suffix("") not in stills:
+        return False
+    with suppress(*video.UNREADABLE):
+        return video.duration(file) < _LIVE_SECONDS
+    return True
+
+
 def _walk(source: Path) -> Iterator[Path]:
     """The visible files, without those that Roomreel itself made."""
-    in_project = (source / MANIFEST).exists()
+    in_project, delivered = (source / MANIFEST).exists(), set[Path]()
 
     def wanted(path: Path) -> bool:
-        hidden = path.name.startswith((".", "@eaDir", "__MACOSX"))
+        hidden = path in delivered or path.name.startswith((".", "@eaDir", "__MACOSX"))
         return not (hidden or os.path.lexists(path / MANIFEST) or (in_project and Project(source).owns(path)))
 
     for folder, folders, names in os.walk(source):
+        delivered.update(Path(folder, name) for name in Delivered.from_folder(Path(folder)).files)
         folders[:] = [name for name in folders if wanted(Path(folder, name))]
         yield from filter(wanted, (Path(folder, name) for name in names))

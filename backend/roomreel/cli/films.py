@@ -19,7 +19,7 @@ _VALUES: dict[str, dict[str, Any]] = {
     "music": {"metavar": "FILE", "help": "music, which ducks under the voice"},
     "brand": {"metavar": "KIT.json", "help": "a brand kit: logo, font, colours and cards"},
     "originals_url": {"metavar": "URL", "help": "where you will put the original photos, for a QR code"},
-    "leave_out": {"nargs": "+", "action": "extend", "metavar": "NAME", "help": "photos, clips or rooms to keep out"},
+    "leave_out": {"nargs": "+", "action": "extend", "metavar": "NAME", "help": "photos, clips, folders or rooms"},
 }
 
 

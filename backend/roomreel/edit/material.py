@@ -3,19 +3,21 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
+from difflib import get_close_matches
 from functools import cache, cached_property, partial
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 import numpy as np
 from scipy.ndimage import binary_dilation
 
 from roomreel.capture import photos
-from roomreel.capture.album import Album, Clip, Picture
+from roomreel.capture.album import Album, Clip, Picture, is_alike
 from roomreel.core.arrays import Bools, Floats, Ints, Pixels
 from roomreel.core.errors import RoomreelError
 from roomreel.core.files import Document, content_hash, read_document, value_hash, write_document
 from roomreel.core.progress import Progress
 from roomreel.core.project import Project
+from roomreel.edit.photos.copies import THUMBNAIL, Copies, find_copies
 from roomreel.edit.privacy.wishes import Privacy, privacy_file
 from roomreel.narration import rooms
 from roomreel.narration.home import Home, Room
@@ -75,14 +77,17 @@ class Material:
     def picture(self, name: str, named_in: Path) -> Picture:
         if found := self.album.find(name):
             return found
-        example = f", such as '{self.album.pictures[0].origin}'" if self.album.pictures else ""
-        raise RoomreelError(f"{named_in} names '{name}', which is not a photo of this project. Name one{example}.")
+        raise self._unknown(name, named_in, "a photo", [p.origin for p in self.album.pictures if not p.video])
 
     def clip(self, name: str, named_in: Path) -> Clip:
         if found := self.album.clip(name):
             return found
-        known = ", ".join(clip.name for clip in self.album.clips[:5]) or "none"
-        raise RoomreelError(f"{named_in} names '{name}', which is not a clip of this project. Its clips are: {known}.")
+        raise self._unknown(name, named_in, "a clip", [clip.name for clip in self.album.clips])
+
+    def pictures_called(self, name: str, named_in: Path) -> list[str]:
+        """A photo, or a clip's keyframes."""
+        clip = self.album.clip(name)
+        return [p.name for p in (self.keyframes(clip) if clip else [self.picture(name, named_in)])]
 
     def file(self, name: str) -> Path:
         return self.project.root / self.picture(name, self.project.timeline).file
@@ -109,26 +114,52 @@ class Material:
     def left_out(self) -> set[str]:
         """Pictures. A name that matches nothing is refused, or a slip of the pen would show what should be hidden."""
         hidden: set[str] = set()
+        file = privacy_file(self.project)
         for name in self.privacy.leave_out:
             found = {photo for room in self._rooms_named(name) for photo in room.photos}
-            found |= {p.name for p in self.album.pictures if p.video == name or p is self.album.find(name)}
+            found |= {
+                picture.name
+                for picture in self.album.pictures
+                if any(is_alike(name, str(folder)) for folder in PurePosixPath(picture.name).parents)
+            }
+            if self.album.clip(name) or self.album.find(name):
+                found.update(self.pictures_called(name, file))
             if not found:
-                known = ", ".join(room.id for room in self.home.rooms)
-                raise RoomreelError(
-                    f"{privacy_file(self.project)} leaves out '{name}', which is no photo, clip or room of this "
-                    f"project. Mend that name. The rooms are: {known}."
-                )
+                known = [picture.video or picture.origin for picture in self.album.pictures]
+                rooms = [room.name or room.id for room in self.home.rooms]
+                raise self._unknown(name, file, "a photo, clip, folder or room", [*rooms, *known])
             hidden |= found
-        return hidden
+        firsts = {self.copies.get(name, name) for name in hidden}
+        return hidden | firsts | {copy for copy, first in self.copies.items() if first in firsts}
+
+    @cached_property
+    def copies(self) -> dict[str, str]:
+        """Each photo that is another at a smaller size or in another format, with that other."""
+        stills = [picture.name for picture in self.album.pictures if not picture.video]
+        names = [name for name in stills if name not in self.well_placed]
+
+        def work() -> Copies:
+            largest = sorted(names, key=lambda name: -self.file(name).stat().st_size)
+            return find_copies({name: self.pixels(name, THUMBNAIL) for name in largest})
+
+        return self.remembered(Copies, [(name, self.version(name)) for name in names], work).of
 
     @cached_property
     def in_closed_rooms(self) -> set[str]:
         """The pictures of the rooms that are left out whole."""
         return {photo for room in self.home.rooms if self.left_out.issuperset(room.photos) for photo in room.photos}
 
+    def keyframes(self, clip: Clip) -> list[Picture]:
+        return [picture for picture in self.album.pictures if picture.video == clip.name]
+
+    def keyframes_around(self, clip: Clip, time: float) -> list[Picture]:
+        keyframes = self.keyframes(clip)
+        after = int(np.searchsorted([keyframe.time for keyframe in keyframes], time))
+        return keyframes[max(after - 1, 0) : after + 1]
+
     def keyframes_at(self, clip: Clip, times: Floats) -> tuple[list[Picture], Ints]:
         """The clip's keyframes, and which is nearest to each time."""
-        keyframes = [picture for picture in self.album.pictures if picture.video == clip.name]
+        keyframes = self.keyframes(clip)
         own = np.array([keyframe.time for keyframe in keyframes])
         return keyframes, np.searchsorted((own[1:] + own[:-1]) / 2, times)
 
@@ -157,9 +188,15 @@ class Material:
         return rooms.rooms_along(self.project, self.home, path) if self.views else [""] * len(path)
 
     def _rooms_named(self, name: str) -> list[Room]:
-        return [
-            room for room in self.home.rooms if name and name.casefold() in (room.id.casefold(), room.name.casefold())
-        ]
+        return [room for room in self.home.rooms if is_alike(name, room.id) or is_alike(name, room.name)]
+
+    def _unknown(self, name: str, named_in: Path, kind: str, known: list[str]) -> RoomreelError:
+        known = list(dict.fromkeys(known))
+        if len(alike := [one for one in known if is_alike(name, one)]) > 1:
+            return RoomreelError(f"{named_in} names '{name}', which could be {' or '.join(alike)}. Add its folder.")
+        likely = ", ".join(f"'{one}'" for one in get_close_matches(name, known, cutoff=0.6) or known[:8])
+        way_out = f"Name one such as {likely}" if likely else "It has none"
+        return RoomreelError(f"{named_in} names '{name}', which is not {kind} of this project. {way_out}.")
 
 
 def _cleared(hidden: Bools, frames: float) -> Bools:

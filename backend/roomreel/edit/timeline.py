@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
 
-from roomreel.core.files import read_document
+from roomreel.core.files import atomic, read_document
 from roomreel.core.limits import MOST_FRAMES, Fps, FrameSize, Name, Text
 from roomreel.core.project import Project, Versioned
 from roomreel.inbetween.gap import Generator
@@ -131,6 +131,13 @@ class Timeline(Versioned, extra="forbid"):
     @classmethod
     def from_project(cls, project: Project) -> Self:
         return read_document(project.require(project.timeline, "edit"), cls)
+
+    def write(self, project: Project) -> None:
+        """One shot a line."""
+        head = self.model_dump_json(exclude={"shots"})[:-1]
+        shots = ",\n".join(shot.model_dump_json(exclude_defaults=True) for shot in self.shots)
+        with atomic(project.timeline) as draft:
+            draft.write_text(f'{head},"shots":[\n{shots}\n]}}\n', encoding="utf-8")
 
     @property
     def rate(self) -> Fraction:

@@ -22,8 +22,9 @@ from roomreel.edit.delivery.video import Codec
 from roomreel.edit.graphics.brand import Brand, brand_file
 from roomreel.edit.material import Material
 from roomreel.edit.privacy.wishes import Privacy, privacy_file
+from roomreel.edit.recut import Placement
+from roomreel.edit.recut import recut as recut_timeline
 from roomreel.edit.settings import Settings, Wishes, choose_path, save_brand, save_storyboard
-from roomreel.edit.stage import Placement
 from roomreel.edit.story.board import Storyboard
 from roomreel.edit.timeline import Timeline
 from roomreel.paths.camera_path import CameraPath
@@ -51,7 +52,11 @@ def edit(
             choose_path(opened, name)
         if wishes:
             wishes.save(opened, progress)
-        return stage.build_timeline(Material(opened, progress), uncut=uncut)
+        made = stage.build_timeline(Material(opened, progress), uncut=uncut)
+        asked = wishes.model_dump(include={"size", "fps"}, exclude_unset=True, exclude_none=True) if wishes else {}
+        if any(getattr(made, key) != value for key, value in asked.items()):
+            progress.note("The film keeps the size and rate of its path. Plan that again with 'roomreel path'")
+        return made
 
 
 @checked
@@ -98,7 +103,7 @@ def recut(
 ) -> Timeline:
     """Write `tour.json` with the storyboard's shots as another editor has trimmed, moved and dropped them."""
     with (opened := Project.open(Path(project))).exclusive():
-        return stage.recut(Material(opened, progress), shots)
+        return recut_timeline(Material(opened, progress), shots)
 
 
 @checked

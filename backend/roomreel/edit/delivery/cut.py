@@ -7,6 +7,7 @@ from pathlib import Path
 from roomreel.core.arrays import Size
 from roomreel.core.errors import RoomreelError
 from roomreel.core.files import value_hash
+from roomreel.edit.delivery.originals import originals_of
 from roomreel.edit.delivery.pieces import encode_missing, keep_only, piece_of, split
 from roomreel.edit.delivery.video import FORMATS, Codec, Extras, join_video
 from roomreel.edit.graphics.brand import Brand
@@ -72,9 +73,9 @@ class Cut:
         ]
         if labelled:
             where = f"are at {self.scheduler.address}" if self.scheduler.address else "come with this file."
-            tags["comment"] = tags["description"] = (
-                f"Contains digitally altered imagery. {' '.join(labelled)} The original photos {where}"
-            )
+            if self.scheduler.address or originals_of(self._material, self.timeline)[0]:
+                labelled.append(f"The original photos {where}")
+            tags["comment"] = tags["description"] = f"Contains digitally altered imagery. {' '.join(labelled)}"
         return {key: text for key, text in tags.items() if text}
 
     def plan(self, sources: dict[str, Source], codec: Codec) -> tuple[str, Callable[[Path], int]]:

@@ -90,10 +90,10 @@ def export(
                 if (file := f"tour-{name}.srt") not in made.captions and deliver_captions(cut, shelf, file):
                     made.captions.append(file)
     if otio:
-        with shelf.put("timeline") as draft:
+        with shelf.put(own := shelf.folder_name("timeline")) as draft:
             cut = Cut(material, timeline, next(iter(sizes.values())), branded=False)
-            write_otio(material, cut, draft, folder / "timeline", codec, device)
-        made.timeline = f"timeline/{TIMELINE}"
+            write_otio(material, cut, draft, folder / own, codec, device)
+        made.timeline = f"{own}/{TIMELINE}"
     made.originals = deliver_originals(material, timeline, shelf, "originals", of_all=True)
     return made
 

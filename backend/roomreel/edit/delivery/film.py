@@ -3,7 +3,7 @@
 from pydantic import BaseModel, JsonValue
 
 from roomreel.edit.delivery.cut import Cut
-from roomreel.edit.delivery.originals import deliver_originals
+from roomreel.edit.delivery.originals import deliver_originals, originals_of
 from roomreel.edit.delivery.shelf import Shelf
 from roomreel.edit.material import Material
 from roomreel.edit.sources.library import open_sources
@@ -26,14 +26,19 @@ def encode_film(material: Material, timeline: Timeline, device: Device) -> FilmS
     project, cut = material.project, Cut(material, timeline, timeline.size, branded=True)
 
     def work(_: str) -> FilmSummary:
+        shelf, film = Shelf(project.root, material), project.relative(project.film)
         rendered = write(project.film)
-        originals = deliver_originals(material, timeline, Shelf(project.root, material), "tour-originals")
-        film = project.relative(project.film)
+        shelf.adopt([film])
+        originals = deliver_originals(material, timeline, shelf, "tour-originals")
         return FilmSummary(film=film, frames=cut.frames, seconds=cut.seconds, rendered=rendered, originals=originals)
 
     with open_sources(material, timeline, timeline.size, device) as sources:
         version, write = cut.plan(sources, "h264")
-        settings: dict[str, JsonValue] = {"film": version, "privacy": material.privacy.model_dump(mode="json")}
+        settings: dict[str, JsonValue] = {
+            "film": version,
+            "privacy": material.privacy.model_dump(mode="json"),
+            "originals": [*originals_of(material, timeline)[0]],
+        }
         return project.run_stage(
             "encode",
             work,

@@ -11,13 +11,14 @@ from roomreel.edit.material import Material
 from roomreel.edit.sources.library import open_sources
 from roomreel.splats.device import Device
 
-TIMELINE = "tour.otio"
+TIMELINE, _PORTABLE = "tour.otio", "tour-portable.otio"
 
 
 def write_otio(material: Material, cut: Cut, folder: Path, home: Path, codec: Codec, device: Device) -> None:
     """A dissolve is a transition about a cut at its middle. Titles are markers, and labels are in the pictures.
 
-    `folder` will be moved to `home`. Clips are named by their whole address there, as Blender finds no others.
+    `folder` will be moved to `home`. One file names the clips by their whole address there, as Blender finds no others,
+    and one by their names alone, for when the folder is moved again.
     """
     import opentimelineio as otio  # It takes a fifth of a second to load.
 
@@ -37,7 +38,7 @@ def write_otio(material: Material, cut: Cut, folder: Path, home: Path, codec: Co
         return otio.opentime.TimeRange(time(start), time(frames))
 
     def clip(name: str, file: str, whole: int, start: int, frames: int) -> Any:
-        return schema.Clip(name, schema.ExternalReference((home / file).as_uri(), span(0, whole)), span(start, frames))
+        return schema.Clip(name, schema.ExternalReference(file, span(0, whole)), span(start, frames))
 
     tracks = [pictures := schema.Track("Picture", kind=schema.TrackKind.Video)]
     for (shot, first, last), (_, fade_in, _), piece in zip(timeline.cuts(), timeline.fades(), pieces, strict=True):
@@ -56,4 +57,7 @@ def write_otio(material: Material, cut: Cut, folder: Path, home: Path, codec: Co
         tracks.append(schema.Track(name.title(), kind=schema.TrackKind.Audio))
         tracks[-1].append(clip(name, f"{name}.wav", cut.frames, 0, cut.frames))
     made = schema.Timeline("Tour", tracks, global_start_time=time(0), metadata={"roomreel": cut.tags})
+    (folder / _PORTABLE).write_text(otio.core.serialize_json_to_string(made), encoding="utf-8")
+    for reference in (one.media_reference for one in made.find_clips()):
+        reference.target_url = (home / reference.target_url).as_uri()
     (folder / TIMELINE).write_text(otio.core.serialize_json_to_string(made), encoding="utf-8")

@@ -1,47 +1,133 @@
 """A folder of deliveries. It never replaces a file of the user's, or keeps one that shows what is now hidden."""
 
-from collections.abc import Iterator
+import shutil
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
-from pydantic import BaseModel
-
-from roomreel.core.files import atomic, content_hash, read_document, remove, set_aside, value_hash, write_document
+from roomreel.capture.delivered import DELIVERED, Delivered, Origin
+from roomreel.core.files import content_hash, remove, set_aside, value_hash, write_document
 from roomreel.edit.material import Material
+from roomreel.edit.story.board import Storyboard
+
+_SAMPLE = 16
 
 
-class _Record(BaseModel):
-    written: dict[str, tuple[str, str, str]] = {}
-    """By name: hashes of the content, of the photos that it was made from, and of their privacy file."""
+def recall_outdated(material: Material) -> None:
+    """From the project's own folders. Any other is seen to when it is next delivered to."""
+    root = material.project.root
+    for record in (*root.glob(DELIVERED), *(root / "delivery").rglob(DELIVERED)):
+        Shelf(material.project.folder(record.parent), material)
 
 
 class Shelf:
+    """Opening one moves its outdated files to the project's `cache/recalled/`. Some took hours to render."""
+
     def __init__(self, folder: Path, material: Material) -> None:
-        self.folder, self._file, self._progress = folder, folder / ".delivered.json", material.progress
-        self._record = read_document(self._file, _Record) if self._file.exists() else _Record()
-        # In a folder that several projects share, another home's film is not ours to replace.
-        within = folder.resolve().is_relative_to(material.project.root.resolve())
-        self._made_from = "" if within else material.album.source, value_hash(material.privacy.model_dump(mode="json"))
-        for path in sorted(folder.iterdir()) if self._record.written else ():
-            _, source, privacy = self._record.written.get(path.name, ("", *self._made_from))
-            if source == self._made_from[0] and privacy != self._made_from[1] and self._is_ours(path):
-                remove(path)
-                self._progress.note(f"Removed {path}, which was made before privacy.json changed")
+        self.folder, self._material, self._record = folder, material, Delivered.from_folder(folder)
+        self._within = folder.resolve().is_relative_to(material.project.root.resolve())
+        self._origin = _origin_of(material)
+        self._recall()
+
+    def folder_name(self, name: str) -> str:
+        """`name`, or a numbered one if that folder is the user's or another home's."""
+
+        def usable(own: str) -> bool:
+            ours = self._within or any(file.startswith(f"{own}/") for file in self._of_this_home())
+            path = self.folder / own
+            return not (path.is_file() or path.is_symlink()) and (ours or not any(path.glob("[!.]*")))
+
+        return next(filter(usable, (f"{name}-{number}" if number > 1 else name for number in count(1))))
 
     @contextmanager
     def put(self, name: str) -> Iterator[Path]:
         """Yield the place for a file or folder that is to get this name."""
-        with atomic(target := self.folder / name) as draft:
-            yield draft
-            if target.exists() and not self._is_ours(target):
-                self._progress.note(f"Kept your {name} as {set_aside(target).name}")
-        self._record.written[name] = (content_hash(target), *self._made_from)
-        write_document(self._file, self._record)
+        self.folder.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(prefix=".partial-", dir=self.folder) as drafts:
+            yield Path(drafts, name)
+            made = {file.relative_to(drafts).as_posix(): file for file in Path(drafts).rglob("*") if file.is_file()}
+            self.withdraw(name, but=made)
+            for own, file in made.items():
+                self._make_room(own, content_hash(file))
+                file.replace(self.folder / own)
+        self.adopt(made)
 
-    def withdraw(self, name: str) -> None:
-        if (path := self.folder / name).exists() and self._is_ours(path):
-            remove(path)
+    def adopt(self, names: Collection[str]) -> None:
+        """Answer for files that have just been written."""
+        self._record.origins[key := value_hash(self._origin.model_dump())] = self._origin
+        self._record.files |= {name: (content_hash(self.folder / name), key) for name in names}
+        self._save()
 
-    def _is_ours(self, path: Path) -> bool:
-        written = self._record.written.get(path.name)
-        return bool(written and written[:2] == (content_hash(path), self._made_from[0]))
+    def withdraw(self, name: str, but: Collection[str] = ()) -> None:
+        """Delete that file, or those in that folder, if they are as we wrote them."""
+        for own in self._of_this_home():
+            if name in (own, own.partition("/")[0]) and own not in but and self._is_ours(own):
+                remove(self.folder / own)
+                self._forget(own)
+
+    def _recall(self) -> None:
+        project, note, moved = self._material.project, self._material.progress.note, []
+        for name, origin in self._of_this_home().items():
+            if set(self._origin.hidden) <= set(origin.hidden):
+                continue
+            if self._is_ours(name):
+                project.folder((target := project.cache / "recalled" / name).parent)
+                remove(target)
+                shutil.move(self.folder / name, target)
+                moved.append(name.partition("/")[0])
+            elif (self.folder / name).exists():
+                note(f"{self.folder / name} may show what is now hidden. It stays, since you have changed it")
+            self._forget(name)
+        if moved:
+            note(
+                f"Moved {', '.join(dict.fromkeys(moved))} from {self.folder} to {project.cache / 'recalled'}: more is "
+                "now hidden or labelled. Replace any copies that you have sent or exported elsewhere"
+            )
+
+    def _make_room(self, name: str, content: str) -> None:
+        (target := self.folder / name).parent.mkdir(parents=True, exist_ok=True)
+        if self._within:
+            self._material.project.folder(target.parent)
+        if target.exists() and not self._is_ours(name) and content_hash(target) != content:
+            kept = set_aside(target).relative_to(self.folder).as_posix()
+            self._material.progress.note(f"Kept your {name} as {kept}")
+            if name in self._record.files:
+                self._record.files[kept] = self._record.files.pop(name)
+
+    def _of_this_home(self) -> dict[str, Origin]:
+        """In a folder that several projects share, another home's film is not ours to replace."""
+        origins = {key: one for key, one in self._record.origins.items() if self._is_of_this_home(one)}
+        return {name: origins[key] for name, (_, key) in self._record.files.items() if key in origins}
+
+    def _is_of_this_home(self, origin: Origin) -> bool:
+        return self._within or origin == self._origin or origin.is_home_of(self._origin)
+
+    def _is_ours(self, name: str) -> bool:
+        there = (file := self.folder / name).is_file() and file.resolve().is_relative_to(self.folder.resolve())
+        return there and name in self._of_this_home() and content_hash(file) == self._record.files[name][0]
+
+    def _forget(self, name: str) -> None:
+        del self._record.files[name]
+        for parent in (self.folder / own for own in Path(name).parents[:-1]):
+            if parent.is_dir() and not parent.is_symlink() and not any(parent.iterdir()):
+                parent.rmdir()
+        self._save()
+
+    def _save(self) -> None:
+        used = {key for _, key in self._record.files.values()}
+        self._record.origins = {key: origin for key, origin in self._record.origins.items() if key in used}
+        write_document(self.folder / DELIVERED, self._record)
+
+
+def _origin_of(material: Material) -> Origin:
+    marks = [
+        mark.model_dump(mode="json", exclude={"id"}) for mark in (*material.privacy.regions, *material.privacy.boxes)
+    ]
+    staged = [["staged", name] for name in Storyboard.from_project(material.project).staged]
+    return Origin(
+        source=material.album.source,
+        sample=sorted(map(material.version, material.album.by_name))[:_SAMPLE],
+        hidden=sorted(value_hash(one)[:12] for one in (*material.left_out, *marks, *staged)),
+    )

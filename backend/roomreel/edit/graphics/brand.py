@@ -14,6 +14,7 @@ from roomreel.core.limits import Text
 from roomreel.core.project import Project, Versioned
 
 Colour = Annotated[str, Field(pattern=r"^#[0-9a-fA-F]{6}$")]
+_BETWEEN_DETAILS = r"[|,;:/()\n\N{MIDDLE DOT}\N{BULLET}\N{EN DASH}\N{EM DASH}]| (?:-|at|of|with|by) |[+\d][\d ().-]{5,}"
 
 
 class Brand(Versioned, extra="forbid"):
@@ -51,7 +52,13 @@ class Brand(Versioned, extra="forbid"):
     def is_named_in(self, text: str) -> bool:
         """Whether `text` has the kit's name or a contact detail, however it is spaced or punctuated."""
         whole = " ".join(self.contact)
-        details = [self.name, *self.contact, *re.findall(r"\d[\d ().-]{5,}\d", whole)]
+        # A line often holds several: "Ann Lee, Realtor | Elm Homes". One word of it alone names nobody.
+        parts = (part for line in (self.name, *self.contact) for part in re.split(_BETWEEN_DETAILS, line))
+        details = [self.name, *self.contact, *(part for part in parts if " " in _words(part))]
+        for number in re.findall(r"\d[\d ().-]{5,}\d", whole):
+            # A number is known by its end, as it may be said without its country and area.
+            if re.sub(r"\D", "", number)[-7:] in re.sub(r"[\s().-]", "", text):
+                return True
         details += re.findall(r"(?:[\w-]+\.)*?([\w-]+(?:\.(?:co|com|org|net))?\.[a-z]{2,})\b(?![.@]\w)", whole.lower())
         words = _words(text)
         # From the start of one word to the end of another, so that "Ann Lee" is not found in "plANN LEEway".

@@ -40,9 +40,8 @@ def levelled(camera: Camera, lean: Lean) -> Camera:
     down = np.array([np.tan(np.radians(lean.roll)), 1, np.tan(np.radians(lean.pitch))])
     turn[:3, :3] = Rotation.align_vectors(down, [0, 1, 0])[0].as_matrix()
     level = replace(camera, world_from_camera=camera.world_from_camera @ turn)
-    x, y = level.project(camera.unproject(np.array([[0.0, 0], [width, 0], [width, height], [0, height]]), np.ones(4)))[
-        0
-    ].T
+    corners = camera.unproject(np.array([[0.0, 0], [width, 0], [width, height], [0, height]]), np.ones(4))
+    x, y = level.project(corners)[0].T
     left, right, top, bottom = max(x[[0, 3]]), min(x[[1, 2]]), max(y[[0, 1]]), min(y[[2, 3]])
     return replace(level, lens=level.lens - [0, 0, left, top], size=(int(right - left), int(bottom - top)))
 
@@ -55,13 +54,12 @@ def inner_size(picture: Floats, size: Size) -> Size:
     return 2 * round(size[1] * aspect / 0.85 / 2), size[1]
 
 
-def filling(pixels: Pixels, size: Size) -> Pixels:
-    """The largest middle part that has the shape of `size`, at that size."""
+def filling(pixels: Pixels, size: Size, focus: tuple[float, float] = (0.5, 0.5)) -> Pixels:
+    """The largest part about `focus` that has the shape of `size`, at that size."""
     own = np.array(pixels.shape[1::-1])
     width, height = np.rint(np.multiply(size, (own / size).min())).astype(int)
-    return resize(
-        np.ascontiguousarray(pixels[(own[1] - height) // 2 :, (own[0] - width) // 2 :][:height, :width]), size
-    )
+    left, top = np.clip(own * focus - (width / 2, height / 2), 0, own - (width, height)).astype(int)
+    return resize(np.ascontiguousarray(pixels[top : top + height, left : left + width]), size)
 
 
 def backdrop(pixels: Pixels, size: Size) -> Pixels:

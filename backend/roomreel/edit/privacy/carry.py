@@ -10,6 +10,7 @@ _NEAREST = 15, 40, 150
 _LEAST = 9
 _TOLERANCE = 0.005
 _MOST_ZOOM = 5.0
+_ASTRAY = 0.15
 
 
 def carry(outline: Floats, matches: Floats, growth: float = 0.15) -> Floats | None:
@@ -26,3 +27,9 @@ def carry(outline: Floats, matches: Floats, growth: float = 0.15) -> Floats | No
             doubt = 0.1 * max(float(np.median(away[rows][agree.ravel() > 0])) - reach, 0)
             return grown(outline @ affine[:, :2].T + affine[:, 2], growth, doubt * growth / 0.15)
     return None
+
+
+def followed(outline: Floats, matches: Floats, growth: float) -> Floats:
+    """Between nearby frames of a clip. One that is lost covers wherever it could have got to."""
+    carried = carry(outline, matches, growth)
+    return grown(outline, 0, _ASTRAY) if carried is None else carried

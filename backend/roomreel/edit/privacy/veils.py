@@ -1,11 +1,13 @@
 """Where each marked region and box lies in every picture of the album, and in the scene."""
 
+from contextlib import closing
 from functools import cached_property, lru_cache
 
 import numpy as np
 from pydantic import BaseModel
 from scipy.interpolate import RBFInterpolator
 
+from roomreel.capture import video
 from roomreel.capture.album import WARP_GRID
 from roomreel.core.arrays import Floats, Pixels
 from roomreel.core.errors import RoomreelError
@@ -14,11 +16,12 @@ from roomreel.edit.material import Material
 from roomreel.edit.photos.depth import cloud_depth
 from roomreel.edit.privacy import solids
 from roomreel.edit.privacy.blur import blur, grown, shows
-from roomreel.edit.privacy.carry import carry
-from roomreel.edit.privacy.glimpses import Glimpses
-from roomreel.edit.privacy.wishes import privacy_file
+from roomreel.edit.privacy.carry import carry, followed
+from roomreel.edit.privacy.glimpses import ROOM, Glimpses
+from roomreel.edit.privacy.wishes import Region, privacy_file
 from roomreel.inbetween.wide import match_widely, matched
 from roomreel.scene.features import Features, find_features
+from roomreel.splats.gaussians import MEAN, Gaussians
 
 _TASK = "Finding what to blur"
 MATCH_SIZE, _FEATURES = 960, 2000
@@ -45,9 +48,7 @@ class Veils:
 
     @property
     def scene_version(self) -> str:
-        return value_hash(
-            [self._material.scene_version, sorted(self._material.in_closed_rooms) if self.glimpses else []]
-        )
+        return value_hash([self._material.scene_version, self.glimpses and self.glimpses.version])
 
     @cached_property
     def _placed(self) -> Placed:
@@ -61,6 +62,13 @@ class Veils:
     @property
     def solids(self) -> list[Floats]:
         return [np.array(solid) for solid in self._placed.solids]
+
+    def hide_in(self, splats: Gaussians) -> Gaussians:
+        """Without what is left out, and with no pattern in what is blurred."""
+        kept = Gaussians(splats.rows[~self.glimpses.holds(splats.rows[:, MEAN])]) if self.glimpses else splats
+        for solid in self.solids:
+            solids.flatten(kept, solid)
+        return kept
 
     def outlines(self, name: str) -> list[Floats]:
         """Some may lie just outside the picture."""
@@ -82,7 +90,7 @@ class Veils:
     def _place(self) -> Placed:
         material, placed = self._material, Placed()
         file = privacy_file(material.project)
-        marks = [{material.picture(region.photo, file).name: region.outline} for region in material.privacy.regions]
+        marks = list(map(self._marked, material.privacy.regions))
         if material.privacy.boxes and not (material.views or material.project.splats.exists()):
             raise RoomreelError(f"{file} has a box, but the project has no 3D scene. Mark a region of a photo instead.")
         shapes = [*(None for _ in marks), *(box.corners for box in material.privacy.boxes)]
@@ -98,15 +106,31 @@ class Veils:
                 self._search(found, [p.name for p in material.album.pictures if p.name not in material.well_placed])
             for name, outline in found.items():
                 placed.outlines.setdefault(name, []).append(outline.round(4).tolist())
-        if self.glimpses and material.scene:
+        if self.glimpses and material.scene and material.in_closed_rooms:
             shown = sorted(material.well_placed - material.left_out)
             for name in material.progress.track(_TASK, shown, len(shown) or 1):
                 camera = solids.small(material.views[name].camera)
-                for outline in self.glimpses.outlines(camera, cloud_depth(material.scene, camera)):
+                for outline in self.glimpses.outlines(camera, cloud_depth(material.scene, camera), ROOM):
                     placed.outlines.setdefault(name, []).append(
                         self._warped(name, outline, back=True).round(4).tolist()
                     )
         return placed
+
+    def _marked(self, region: Region) -> dict[str, Floats]:
+        """In its photo, or in the keyframes on both sides of its moment."""
+        material, file = self._material, privacy_file(self._material.project)
+        if region.photo:
+            return {material.picture(region.photo, file).name: region.outline}
+        clip, time = material.clip(str(region.clip), file), region.at or 0
+        with closing(video.decode(material.project.root / clip.file, time, 0)) as frames:
+            frame = next((frame for at, frame in frames if at >= time - 0.5 / clip.fps), None)
+        if frame is None:
+            raise RoomreelError(f"{file} marks {clip.name} at {time:g} s, after its {clip.seconds:.1f} s. Lower that.")
+        own = features_of(video.picture(frame, MATCH_SIZE))
+        return {
+            key.name: followed(region.outline, matches_of(own, self.features(key.name)), 0.05)
+            for key in material.keyframes_around(clip, time)
+        }
 
     def _search(self, found: dict[str, Floats], names: list[str]) -> None:
         """Add the pictures that match the one with the best view, and then their neighbours in a video, one by one."""

@@ -16,13 +16,18 @@ _MOST = 200
 _Length = Annotated[float, Field(gt=0, le=1000)]
 
 
-class Region(BaseModel, extra="forbid"):
-    photo: str
+class Region(BaseModel, extra="forbid", allow_inf_nan=False):
+    photo: str | None = None
+    clip: str | None = None
+    at: float | None = Field(default=None, ge=0)
+    """Seconds into the clip."""
     box: tuple[Share, Share, Share, Share]
     """Left, top, right and bottom, as shares of the upright photo."""
 
     @model_validator(mode="after")
-    def _has_an_area(self) -> Self:
+    def _has_a_place(self) -> Self:
+        if bool(self.photo) == bool(self.clip) or bool(self.clip) == (self.at is None):
+            raise ValueError("a region needs either a photo, or a clip and the seconds 'at' which the box fits it")
         if self.box[0] >= self.box[2] or self.box[1] >= self.box[3]:
             raise ValueError("a region's box is [left, top, right, bottom], each from 0 to 1, and has an area")
         return self
@@ -53,7 +58,7 @@ class Box(BaseModel, extra="forbid", allow_inf_nan=False):
 
 class Privacy(Versioned, extra="forbid"):
     leave_out: list[str] = Field(default=[], max_length=3000)
-    """Photos, clips and rooms."""
+    """Photos, clips, folders and rooms."""
     regions: list[Region] = Field(default=[], max_length=_MOST)
     boxes: list[Box] = Field(default=[], max_length=_MOST)
 

@@ -1,6 +1,7 @@
 """The frames of the user's own clip, upright and in sRGB, at the film's rate and shape."""
 
 from collections.abc import Generator
+from functools import partial
 
 import av
 import numpy as np
@@ -12,11 +13,11 @@ from roomreel.core.files import value_hash
 from roomreel.core.images import fit_within, resize
 from roomreel.edit.material import Material
 from roomreel.edit.photos import framing
-from roomreel.edit.privacy.blur import blur, grown
-from roomreel.edit.privacy.carry import carry
+from roomreel.edit.privacy.blur import blur
+from roomreel.edit.privacy.carry import followed
 from roomreel.edit.privacy.veils import MATCH_SIZE, Veils, features_of, matches_of
 from roomreel.edit.sources.source import Source
-from roomreel.edit.timeline import Shot, frame_rate
+from roomreel.edit.timeline import Move, Shot, frame_rate
 
 _FAR_AHEAD = 4.0
 """Seconds, beyond which seeking is quicker than decoding."""
@@ -27,9 +28,10 @@ class FootageSource(Source):
         self._veils, self._size, self._rate = veils, size, float(frame_rate(fps))
         self._clip = material.clip(str(shot.clip), material.project.timeline)
         self._file = material.project.root / self._clip.file
-        self._keyframes = [picture for picture in material.album.pictures if picture.video == self._clip.name]
-        keyframes = [veils.version(keyframe.name) for keyframe in self._keyframes]
-        self._version = value_hash([self._file.stat().st_size, keyframes, size, fps])
+        self._around = partial(material.keyframes_around, self._clip)
+        self._focus = (shot.move or Move()).focus
+        keyframes = [veils.version(keyframe.name) for keyframe in material.keyframes(self._clip)]
+        self._version = value_hash([self._file.stat().st_size, keyframes, self._focus, size, fps])
         self._frames: Generator[tuple[float, av.VideoFrame], None, None] | None = None
         self._now: tuple[float, av.VideoFrame] | None = None
         self._next: tuple[float, av.VideoFrame] | None = None
@@ -43,7 +45,7 @@ class FootageSource(Source):
         inner = framing.inner_size(own.astype(float), self._size)
         pixels = video.picture(decoded, round(own.max() * (inner / own).max()))
         pixels = blur(pixels, self._outlines(time, pixels))
-        shown = framing.filling(pixels, inner)
+        shown = framing.filling(pixels, inner, self._focus)
         return shown if inner == self._size else framing.set_before(shown, framing.backdrop(pixels, self._size))
 
     def rest(self) -> None:
@@ -67,15 +69,12 @@ class FootageSource(Source):
         return self._now
 
     def _outlines(self, time: float, pixels: Pixels) -> list[Floats]:
-        """Carried over from the keyframes on both sides. One that is lost covers wherever it could have got to."""
-        after = int(np.searchsorted([keyframe.time for keyframe in self._keyframes], time))
-        around = [key.name for key in self._keyframes[max(after - 1, 0) : after + 1] if self._veils.outlines(key.name)]
+        """Carried over from the keyframes on both sides."""
+        around = [key.name for key in self._around(time) if self._veils.outlines(key.name)]
         if not around:
             return []
         own, outlines = features_of(resize(pixels, fit_within((pixels.shape[1], len(pixels)), MATCH_SIZE))), []
         for name in around:
             matches = matches_of(self._veils.features(name), own)
-            for outline in self._veils.outlines(name):
-                carried = carry(outline, matches, 0.1)
-                outlines.append(grown(outline, 0, 0.15) if carried is None else carried)
+            outlines += [followed(outline, matches, 0.1) for outline in self._veils.outlines(name)]
         return outlines

@@ -23,7 +23,7 @@ from roomreel.inbetween.photo import Photo
 from roomreel.splats.device import Device, choose_rasteriser
 
 _LONGEST = 960
-"""They cost many times what any other frame does, and move too quickly to show finer detail."""
+"""Or half of the film's, if that is more. They cost many times what any other frame does, and move quickly."""
 
 
 class BridgeSource(Source):
@@ -49,7 +49,8 @@ class BetweenSource(Source):
     def __init__(self, material: Material, veils: Veils, shot: Shot, size: Size, device: Device) -> None:
         self._material, self._veils, self._shot, self._size = material, veils, shot, size
         self._names = [material.picture(name, material.project.timeline).name for name in shot.photos]
-        self._recipe, self._small = Recipe(shot.generator or "guide", device=device), fit_within(size, _LONGEST)
+        self._recipe, self._longest = Recipe(shot.generator or "guide", device=device), max(_LONGEST, max(size) // 2)
+        self._small = fit_within(size, self._longest)
         look = shot.model_dump(mode="json", include={"gains", "leans", "generator", "light"})
         self._version = value_hash([list(map(veils.version, self._names)), look, shot.limits, self._small])
 
@@ -68,7 +69,7 @@ class BetweenSource(Source):
         material, shot, names = self._material, self._shot, self._names
         self._recipe.check()
         pixels = [
-            balanced(self._veils.pixels(name, 4 * _LONGEST // 3), shot.gains_of(k)) for k, name in enumerate(names)
+            balanced(self._veils.pixels(name, 4 * self._longest // 3), shot.gains_of(k)) for k, name in enumerate(names)
         ]
         light, joins = (
             names.index(shot.light) if shot.light in names else 0,

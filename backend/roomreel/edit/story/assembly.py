@@ -1,12 +1,12 @@
 """From the storyboard's lines to the timeline's shots. A shot depends on its own line, and on no other."""
 
-import re
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import TypedDict
 
 import numpy as np
 
+from roomreel.capture.album import Picture
 from roomreel.core.arrays import Bools
 from roomreel.core.errors import RoomreelError
 from roomreel.core.limits import MOST_FRAMES
@@ -16,23 +16,23 @@ from roomreel.edit.photos.pairs import joined
 from roomreel.edit.photos.study import study, white_balance
 from roomreel.edit.privacy.veils import Veils
 from roomreel.edit.sources.staging import is_staged
+from roomreel.edit.staged import staged_photos
 from roomreel.edit.story.board import PHOTO_SECONDS, Line, Storyboard, storyboard_file, unique
 from roomreel.edit.story.proposal import Proposal
 from roomreel.edit.timeline import GENERATED, HANDLE_SECONDS, NEUTRAL, STAGED, Depth, Lean, Move, Shot
 from roomreel.inbetween.bridges import bridge_shot, read_bridges
 
+_FOCUS_SAMPLES = 5
 _DISSOLVE_SECONDS = 0.6
 _HANDOVER_SECONDS = 0.25
 """Of the dissolve to or from an in-between, while both shots are all but at rest on the same view."""
-_NAMED_STAGED = re.compile(r"(?<![a-z])(?<!un[-_ ])(?<!not[-_ ])stag(ed|ing)(?![a-z])", re.IGNORECASE)
 
 
 class Assembler:
     def __init__(self, material: Material, board: Storyboard, proposal: Proposal, fps: float) -> None:
         self._material, self._board, self._proposal, self._fps = material, board, proposal, fps
         self._file, self._veils = storyboard_file(material.project), Veils(material)
-        self._staged = {material.picture(name, self._file).name for name in board.staged}
-        self._staged |= {picture.name for picture in material.album.pictures if _NAMED_STAGED.search(picture.origin)}
+        self._staged = set(staged_photos(material, board))
 
     def shots(self, lines: list[Line]) -> list[Shot]:
         made = [(line, shot) for line in lines if not line.drop and (shot := self._shot(line))]
@@ -79,9 +79,8 @@ class Assembler:
                 clip, np.array([(frames["start"] + frames["end"]) / 2 / self._fps])
             )
             room, label = self._room(keyframes[middle].name), STAGED * (keyframes[middle].name in self._staged)
-            return Shot.model_validate(
-                {"id": line.id, "kind": "footage", "clip": clip.name, "room": room, "label": label, **frames}
-            )
+            move = Move(way="still", focus=line.focus or self._focus(keyframes))
+            return Shot(id=str(line.id), kind="footage", clip=clip.name, room=room, label=label, move=move, **frames)
         names = [material.picture(name, self._file).name for name in line.between or [line.source]]
         if material.left_out.intersection(names):
             return None
@@ -138,7 +137,7 @@ class Assembler:
 
     def _move(self, line: Line, name: str) -> Move:
         material, board = self._material, self._board
-        move = Move(way=line.move or "push", focus=study(material, name).focus)
+        move = Move(way=line.move or "push", focus=line.focus or study(material, name).focus)
         move.lean = self._lean(name)
         pair = self._pair(name)
         known: dict[Depth, bool] = {
@@ -151,6 +150,12 @@ class Assembler:
                 move.depth, move.pair = depth, own
                 break
         return move
+
+    def _focus(self, keyframes: list[Picture]) -> tuple[float, float]:
+        """One for the whole clip, so that its pieces meet."""
+        some = keyframes[:: len(keyframes) // _FOCUS_SAMPLES + 1]
+        across, down = np.mean([study(self._material, key.name).focus for key in some], axis=0).round(3).tolist()
+        return across, down
 
     def _lean(self, name: str) -> Lean | None:
         """For a joined photo, with the lens that the join found, so that an in-between can take the same view."""

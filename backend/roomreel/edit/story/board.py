@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field, model_validator
 from roomreel.core.files import atomic, read_document
 from roomreel.core.limits import FilmSize, Fps, Name, Text
 from roomreel.core.project import Project, Versioned
-from roomreel.edit.timeline import Way
+from roomreel.edit.timeline import Share, Way
 from roomreel.inbetween.gap import Generator
 
 Length = Annotated[float, Field(ge=1, le=3600)]
@@ -32,6 +32,8 @@ class Line(BaseModel, extra="forbid", allow_inf_nan=False):
     """Seconds into the clip or path."""
     seconds: Annotated[float, Field(gt=0, le=1e6)] | None = None
     move: Way | None = None
+    focus: tuple[Share, Share] | None = None
+    """What to keep in the frame where a photo or clip is cropped, across and down."""
     title: Text = ""
     dissolve: Annotated[float, Field(ge=0, le=10)] | None = None
     """Seconds. By default, a cut within a room and a dissolve between rooms."""
@@ -46,6 +48,9 @@ class Line(BaseModel, extra="forbid", allow_inf_nan=False):
     def _has_one_source(self) -> Self:
         if sum(map(bool, (self.photo, self.clip, self.path, self.between))) != 1:
             raise ValueError("a shot needs just one of photo, clip, path and between")
+        for field, source in (("move", self.photo), ("start", self.clip or self.path), ("light", self.between)):
+            if getattr(self, field) and not source:
+                raise ValueError(f"'{field}' would do nothing for {self.source}")
         return self
 
     @property

@@ -1,5 +1,6 @@
 """The order in which an agent shows a home's rooms."""
 
+import re
 from collections import Counter
 
 from roomreel.narration.home import Home, Kind, Room
@@ -13,6 +14,7 @@ _WORTH: dict[Kind, float] = {
     **{"bathroom": 0.6, "balcony": 0.55, "unknown": 0.5, "study": 0.45, "entrance": 0.4, "gym": 0.4},
 }
 _MINOR = 0.2
+_MAIN = re.compile(r"\b(master|main|primary|principal|en.?suite)\b", re.IGNORECASE)
 
 
 def worth(room: Room | None) -> float:
@@ -39,9 +41,9 @@ def opening(home: Home, rooms: list[Room]) -> Room:
 
 
 def in_order(home: Home, rooms: list[Room]) -> list[Room]:
-    """The best bedroom is followed by the best bathroom, and those by the next best of each."""
+    """The main or else the best bedroom is followed by such a bathroom, and those by the next best of each."""
     seen, keys = Counter[Kind](), {}
-    for room in sorted(rooms, key=lambda room: -appeal(home, room)):
+    for room in sorted(rooms, key=lambda room: (not _MAIN.search(room.name), -appeal(home, room))):
         seen[room.kind] += 1
         keys[room.id] = room is not opening(home, rooms), place(room), seen[room.kind], room.kind == "bathroom"
     return sorted(rooms, key=lambda room: keys[room.id])

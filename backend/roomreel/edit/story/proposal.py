@@ -4,12 +4,14 @@ from collections.abc import Iterator
 from itertools import cycle, groupby
 from pathlib import PurePath
 
+import numpy as np
 from pydantic import BaseModel
 
 from roomreel.capture.album import ADDED
 from roomreel.edit.graphics.brand import Brand
 from roomreel.edit.material import Material
 from roomreel.edit.photos import depth, pairs
+from roomreel.edit.photos.framing import inner_size
 from roomreel.edit.photos.study import study
 from roomreel.edit.story import order, walks
 from roomreel.edit.story.board import PHOTO_SECONDS, Line, Storyboard, name_lines
@@ -49,6 +51,7 @@ class Proposer:
         pictures = material.album.by_name
         hidden = material.left_out | {p.name for name in board.staged.values() if (p := material.album.find(name))}
         hidden |= {name for name in pictures if name.startswith(f"{ADDED}/")}
+        hidden |= material.copies.keys()
         if (kit := Brand.from_project(material.project)) and kit.logo:  # It may have been kept among the photos.
             hidden |= {name for name in pictures if PurePath(pictures[name].origin).name == PurePath(kit.logo).name}
         strays = [name for name in pictures if name not in material.room_of]
@@ -130,7 +133,12 @@ class Proposer:
             photos, why = room.photos, why or "A frame of your video, which is too unsteady or too brief here"
         picked = self._few and not (self._path or pictures[photos[0]].video) if photos else True
         photos = photos if picked else self._spaced(photos)[: max(_MOST_OF_A_ROOM - len(options), 0)]
+        photos = sorted(photos, key=self._stands_apart)
         return options + [self._still(room, name, len(options) + k, why) for k, name in enumerate(photos)]
+
+    def _stands_apart(self, photo: str) -> bool:
+        """Whether it would not fill the frame, and so should not be a room's first."""
+        return inner_size(np.array(study(self._material, photo).size, float), self._board.size) != self._board.size
 
     def _spaced(self, photos: list[str]) -> list[str]:
         """Best first, without those that were taken just before or after a better one."""
