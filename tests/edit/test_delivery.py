@@ -148,7 +148,7 @@ def test_a_brand_is_known_however_it_is_written(text, named):
     "text", ["Ask for Bo Chen.", "By Elm Homes", "Ring 555-0100", "See bo.example", "Ring 5550100"]
 )
 def test_each_detail_of_a_line_is_known_alone(text):
-    kit = Brand(name="Bo Chen, Realtor | Elm Homes", contact=["Mobile: +1 (480) 555 0100 / bo.example"])
+    kit = Brand(name="Bo Che\u0301n, Realtor \u2013 Elm Homes", contact=["Mobile: +1 (480) 555\xa00100 / bo.example"])
     assert kit.is_named_in(text)
     assert not kit.is_named_in("A mobile island, elm floors and 1,480 square feet.")
 

@@ -81,6 +81,20 @@ def test_a_slip_in_the_privacy_file_stops_the_film(listed, privacy, message):
     assert not (listed / "tour.mp4").exists()
 
 
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("privacy.json", '{"leave_out": ["bedroom"], "leave_out": ["garden"]}', "'leave_out' twice"),
+        ("privacy.json.txt", '{"leave_out": ["bedroom"]}', "would hide nothing"),
+        ("storyboard.json", '{"shots": [{"seconds": 6, "photo": "6 front.jpg", "seconds": 4}]}', "'seconds' twice"),
+    ],
+)
+def test_a_wish_that_would_be_passed_over_stops_the_film(listed, name, text, message):
+    (listed / name).write_text(text)
+    with pytest.raises(RoomreelError, match=message):
+        pipeline.encode(listed)
+
+
 @pytest.fixture
 def marked(project):
     """The small project in grey, with a magenta and green panel near its wall, in the splats and in the photos."""
@@ -172,5 +186,5 @@ def test_a_photo_is_shown_once_and_left_out_with_its_copies_however_it_is_typed(
     assert sorted(shot.photos[0][:3] for shot in pipeline.edit(project, wishes=SMALL).shots) == ["Pri", "Pri", "Ups"]
     with pytest.raises(RoomreelError, match=r"could be .*Print/a\.jpg"):
         pipeline.edit(project, wishes={"leave_out": ["a.jpg"]})
-    pipeline.edit(project, wishes={"leave_out": ["Séjour.JPG", "upstairs/"]})
+    pipeline.edit(project, wishes={"leave_out": ["Séjour.JPG", " upstairs/\xa0"]})
     assert list(shown_photos(Project.open(project))) == ["Print/a.jpg"]

@@ -79,8 +79,9 @@ class Album(Versioned):
 
 
 def is_alike(typed: str, name: str) -> bool:
-    """Whatever its case, its slashes and the form of its accents, and with or without its folders."""
-    wanted, own = (PureWindowsPath(unicodedata.normalize("NFC", text).casefold()).parts for text in (typed, name))
+    """Whatever its case and its kind of slashes, accents, spaces and apostrophes, with or without its folders."""
+    plain = (unicodedata.normalize("NFKC", text).casefold().strip() for text in (typed, name))
+    wanted, own = (PureWindowsPath(text.replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")).parts for text in plain)
     return bool(wanted) and own[-len(wanted) :] == wanted
 
 

@@ -9,7 +9,7 @@ from roomreel.capture import photos
 from roomreel.capture.album import ADDED, Album
 from roomreel.capture.frames import write_frame
 from roomreel.core.errors import RoomreelError
-from roomreel.core.files import atomic, content_hash, read_document, set_aside, write_document
+from roomreel.core.files import atomic, content_hash, set_aside, write_document
 from roomreel.core.progress import Progress
 from roomreel.core.project import Project
 from roomreel.edit.graphics.brand import Brand, brand_file
@@ -17,6 +17,7 @@ from roomreel.edit.material import Material
 from roomreel.edit.privacy.wishes import Privacy, privacy_file
 from roomreel.edit.sound import read_sound
 from roomreel.edit.story.board import Options, Storyboard
+from roomreel.edit.typed import read_typed
 
 _LONGEST = 5120
 
@@ -50,7 +51,7 @@ class Wishes(Options):
         for file in filter(None, (self.recording, self.music)):
             read_sound(file, 1)
         if self.brand:
-            read_document(self.brand, Brand).check(self.brand.parent)
+            read_typed(self.brand, Brand).check(self.brand.parent)
 
     def save(self, project: Project, progress: Progress) -> None:
         self.check()
@@ -63,7 +64,7 @@ class Wishes(Options):
             given |= {key: str(file.absolute()) for key, file in given.items() if isinstance(file, Path)}
             save_storyboard(project, Storyboard.from_project(project).model_copy(update=given))
         if self.brand:
-            save_brand(project, read_document(self.brand, Brand), self.brand.parent)
+            save_brand(project, read_typed(self.brand, Brand), self.brand.parent)
 
 
 def choose_path(project: Project, name: str | None) -> None:

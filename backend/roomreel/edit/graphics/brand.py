@@ -1,6 +1,7 @@
 """`brand/brand.json`: an agent's logo, font, colours and cards."""
 
 import re
+import unicodedata
 from pathlib import Path
 from typing import Annotated, Self
 
@@ -9,12 +10,12 @@ from pydantic import Field
 
 from roomreel.capture import photos
 from roomreel.core.errors import RoomreelError
-from roomreel.core.files import read_document
 from roomreel.core.limits import Text
 from roomreel.core.project import Project, Versioned
+from roomreel.edit.typed import read_typed
 
 Colour = Annotated[str, Field(pattern=r"^#[0-9a-fA-F]{6}$")]
-_BETWEEN_DETAILS = r"[|,;:/()\n\N{MIDDLE DOT}\N{BULLET}\N{EN DASH}\N{EM DASH}]| (?:-|at|of|with|by) |[+\d][\d ().-]{5,}"
+_BETWEEN_DETAILS = r"[|,;:/()\n\N{MIDDLE DOT}\N{BULLET}]| (?:-|at|of|with|by) |[+\d][\d ().-]{5,}"
 
 
 class Brand(Versioned, extra="forbid"):
@@ -35,7 +36,7 @@ class Brand(Versioned, extra="forbid"):
 
     @classmethod
     def from_project(cls, project: Project) -> Self | None:
-        return read_document(file, cls) if (file := brand_file(project)).exists() else None
+        return read_typed(file, cls) if (file := brand_file(project)).exists() else None
 
     def check(self, folder: Path) -> None:
         if self.logo:
@@ -51,15 +52,16 @@ class Brand(Versioned, extra="forbid"):
 
     def is_named_in(self, text: str) -> bool:
         """Whether `text` has the kit's name or a contact detail, however it is spaced or punctuated."""
-        whole = " ".join(self.contact)
+        text, lines = _plain(text), [_plain(line) for line in (self.name, *self.contact)]
+        whole = " | ".join(lines[1:])
         # A line often holds several: "Ann Lee, Realtor | Elm Homes". One word of it alone names nobody.
-        parts = (part for line in (self.name, *self.contact) for part in re.split(_BETWEEN_DETAILS, line))
-        details = [self.name, *self.contact, *(part for part in parts if " " in _words(part))]
+        parts = (part for line in lines for part in re.split(_BETWEEN_DETAILS, line))
+        details = [*lines, *(part for part in parts if " " in _words(part))]
         for number in re.findall(r"\d[\d ().-]{5,}\d", whole):
             # A number is known by its end, as it may be said without its country and area.
             if re.sub(r"\D", "", number)[-7:] in re.sub(r"[\s().-]", "", text):
                 return True
-        details += re.findall(r"(?:[\w-]+\.)*?([\w-]+(?:\.(?:co|com|org|net))?\.[a-z]{2,})\b(?![.@]\w)", whole.lower())
+        details += re.findall(r"(?:[\w-]+\.)*?([\w-]+(?:\.(?:co|com|org|net))?\.[a-z]{2,})\b(?![.@]\w)", whole)
         words = _words(text)
         # From the start of one word to the end of another, so that "Ann Lee" is not found in "plANN LEEway".
         return any(
@@ -83,5 +85,11 @@ def read_logo(file: Path) -> Image.Image:
     return logo.crop(logo.getbbox())
 
 
+def _plain(text: str) -> str:
+    """With no capitals or accents, and with the keyboard's spaces and hyphens."""
+    letters = (letter for letter in unicodedata.normalize("NFKD", text.casefold()) if not unicodedata.combining(letter))
+    return "".join("-" if unicodedata.category(letter) == "Pd" else letter for letter in letters)
+
+
 def _words(text: str) -> str:
-    return " ".join(re.findall(r"[^\W_]+", text.casefold()))
+    return " ".join(re.findall(r"[^\W_]+", text))

@@ -81,5 +81,8 @@ def _closed(material: Material, part: int, grid: Grid) -> Pixels:
         seen[rows], away = True, np.linalg.norm(points[rows] - camera.position, axis=1)
         rows, away = rows[away < nearest[rows]], away[away < nearest[rows]]
         nearest[rows], in_room[rows] = away, view.name in material.in_closed_rooms
-    result[tuple(cubes.T)] = np.where(in_room, ROOM, UNSEEN * (by_hidden & ~by_shown))
+    result[tuple(cubes.T)] = by_hidden & ~by_shown
+    # Stray cubes are noise in the depth, and would flicker.
+    result = UNSEEN * ndimage.binary_opening(result, np.ones((2, 2, 2))).astype(np.uint8)
+    result[tuple(cubes[in_room].T)] = ROOM
     return result

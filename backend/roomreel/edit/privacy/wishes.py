@@ -8,9 +8,10 @@ from pydantic import BaseModel, Field, model_validator
 from scipy.spatial.transform import Rotation
 
 from roomreel.core.arrays import Floats
-from roomreel.core.files import read_document
+from roomreel.core.errors import RoomreelError
 from roomreel.core.project import Project, Versioned
 from roomreel.edit.timeline import Share
+from roomreel.edit.typed import read_typed
 
 _MOST = 200
 _Length = Annotated[float, Field(gt=0, le=1000)]
@@ -64,7 +65,13 @@ class Privacy(Versioned, extra="forbid"):
 
     @classmethod
     def from_project(cls, project: Project) -> Self:
-        return read_document(file, cls) if (file := privacy_file(project)).exists() else cls()
+        file = privacy_file(project)
+        for other in project.root.iterdir():
+            # As Notepad and TextEdit name it.
+            misnamed = other.name.lower() in (file.name, *(file.name + end for end in (".txt", ".rtf", ".json")))
+            if misnamed and not (file.exists() and other.samefile(file)):
+                raise RoomreelError(f"{other} would hide nothing. Save it as plain text named {file.name}.")
+        return read_typed(file, cls) if file.exists() else cls()
 
 
 def privacy_file(project: Project) -> Path:

@@ -9,10 +9,11 @@ from typing import Annotated, Self
 
 from pydantic import BaseModel, Field, model_validator
 
-from roomreel.core.files import atomic, read_document
+from roomreel.core.files import atomic
 from roomreel.core.limits import FilmSize, Fps, Name, Text
 from roomreel.core.project import Project, Versioned
 from roomreel.edit.timeline import Share, Way
+from roomreel.edit.typed import read_typed
 from roomreel.inbetween.gap import Generator
 
 Length = Annotated[float, Field(ge=1, le=3600)]
@@ -88,7 +89,7 @@ class Storyboard(Options, Versioned, extra="forbid"):
 
     @classmethod
     def from_project(cls, project: Project) -> Self:
-        return read_document(file, cls) if (file := storyboard_file(project)).exists() else cls()
+        return read_typed(file, cls) if (file := storyboard_file(project)).exists() else cls()
 
     def write(self, project: Project) -> None:
         """One shot a line, to be moved or deleted as one."""
