@@ -99,6 +99,16 @@ def test_an_edited_script_is_kept_spoken_again_and_moved_with_its_room(named):
     assert not any("faces" in (named / "narration" / name).read_text() for name in ("captions.srt", "summary.md"))
 
 
+def test_what_a_left_out_photo_told_is_no_longer_said(tmp_path, monkeypatch):
+    monkeypatch.setenv("ROOMREEL_VOICE", "")
+    photos = photos_named(tmp_path / "photos", **{"Main kitchen": 37, "Main kitchen - hidden safe": 36})
+    pipeline.narrate(photos, project := tmp_path / "project")
+    assert "Hidden safe" in script_of(project)["cues"][0]["text"]
+    pipeline.edit(project, wishes={"leave_out": ["Main kitchen - hidden safe.jpg"], "size": (128, 72)})
+    pipeline.encode(project)
+    assert not any("safe" in (project / "narration" / name).read_text() for name in ("captions.srt", "summary.md"))
+
+
 def test_too_many_words_are_all_spoken_with_a_note_and_bad_cues_change_nothing(named):
     notes, first = [], script_of(named)["cues"][0]
     long = {"id": first["id"], "end": 2, "text": "This sentence cannot be said in two seconds by anyone at all."}

@@ -88,7 +88,7 @@ def test_facts_that_are_not_plain_text_are_refused(tmp_path, saved):
 def test_facts_go_to_their_rooms_and_none_says_who_should_live_there():
     notes = []
     lines = ["kitchen: new in 2024", "Lounge: faces south", "Bedrooms: 3", "Bedroom: a sea view", "Ideal for families"]
-    assert facts_by_room(lines, HOME, Progress(on_note=notes.append)) == {
+    assert facts_by_room(lines, HOME, HOME.room_of(), Progress(on_note=notes.append)) == {
         "kitchen": ["New in 2024.", "Gas hob."],
         "living": ["Faces south."],
         WHOLE_HOME: ["Bedrooms: 3.", "Bedroom: a sea view."],

@@ -1,7 +1,7 @@
 """What the user says of the home, in `facts.txt` and in file names. It is used as given, and outranks what is seen."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from roomreel.core.errors import RoomreelError
@@ -38,7 +38,7 @@ def read_facts(file: Path) -> list[str]:
     return [line for line in lines if line and not line.startswith("# ")]
 
 
-def facts_by_room(lines: Sequence[str], home: Home, progress: Progress) -> dict[str, list[str]]:
+def facts_by_room(lines: Sequence[str], home: Home, shown: Collection[str], progress: Progress) -> dict[str, list[str]]:
     """Sentences by room id, with those of no room under `WHOLE_HOME`. A line starts with its room and a colon."""
     given = []
     for line in lines:
@@ -49,7 +49,8 @@ def facts_by_room(lines: Sequence[str], home: Home, progress: Progress) -> dict[
             progress.note(f"'{head}' may be any of {ids}, so its fact is said of the home. Start it with one of those")
         given.append((rooms[0].id, rest) if len(rooms) == 1 else (WHOLE_HOME, line))
     room_of = home.room_of()
-    given += [(room_of[photo].id, fact) for photo, label in labels_of(room_of).items() for fact in label.facts]
+    labels = {photo: label for photo, label in labels_of(room_of).items() if photo in shown}
+    given += [(room_of[photo].id, fact) for photo, label in labels.items() for fact in label.facts]
     facts: dict[str, list[str]] = {}
     for room, fact in dict.fromkeys(given):
         if says_who(fact):

@@ -32,6 +32,8 @@ from roomreel.scene.space import FreeSpace
 _GOOD = "a wide view of a whole room", "a wide view of a whole house"
 _POOR = "a close-up of an object", "a blank wall", "a door", "the floor", "the ceiling", "a blurry room"
 _SURE, _LIKELY = 0.8, 0.5
+_USUAL = {"bathroom": 7, "bedroom": 7, "kitchen": 7, "living": 7, "front": 2}
+"""About how many times as often as other kinds these are the subject of a photo taken on its own."""
 _RANKED = 6
 
 
@@ -102,7 +104,9 @@ def _blind(count: int) -> Looks:
 def _second_opinion(
     looks: Looks, photos: Sequence[int], files: Sequence[Path], models: Models, progress: Progress
 ) -> None:
-    """Have the image-text model vote on the photos whose kind is in doubt. Where they disagree, it is unknown."""
+    """Favour the usual kinds, and have the image-text model vote where doubt remains. If it stays, it is unknown."""
+    weighed = looks.kinds[list(photos)] * [_USUAL.get(kind, 1) for kind in SEEN_KINDS]
+    looks.kinds[list(photos)] = weighed / weighed.sum(axis=1, keepdims=True)
     for photo in (photo for photo in photos if looks.kinds[photo].max() < _SURE):
         progress.update("Telling the rooms apart")
         chances = looks.kinds[photo]

@@ -6,6 +6,7 @@ from pathlib import Path
 from pydantic import BaseModel, JsonValue
 
 from roomreel.core.errors import RoomreelError
+from roomreel.core.files import value_hash
 from roomreel.core.images import read_image
 from roomreel.core.models import ModelUnavailable
 from roomreel.core.progress import Progress
@@ -28,6 +29,12 @@ class NarrationSummary(BaseModel):
     """What could not be made, and why."""
 
 
+class _Asked(BaseModel):
+    vision: str | None
+    writer: str | None
+    narrator: Path | None
+
+
 def keep_facts(project: Project, source: Path, progress: Progress) -> None:
     """Copy the user's facts into the project, where later runs find them."""
     file, text = NarrationFiles.of(project).facts, "".join(f"{line}\n" for line in read_facts(source))
@@ -45,7 +52,7 @@ def draft_narration(
         for room in home.rooms
         if (own := [photo for photo in room.photos if photo in photos])
     ]
-    facts = facts_by_room(read_facts(files.facts) if files.facts.exists() else [], home, progress)
+    facts = facts_by_room(read_facts(files.facts) if files.facts.exists() else [], home, photos, progress)
     seen, blind = find_claims(project, rooms, photos, models, progress)
     claims = {room.id: unopposed(seen.rooms.get(room.id, ()), facts.get(room.id, ())) for room in rooms}
 
@@ -57,6 +64,8 @@ def draft_narration(
     settings: dict[str, JsonValue] = {
         "rooms": [room.model_dump(mode="json", include={"id", "name", "kind", "entry"}) for room in rooms],
         "facts": {room: list(own) for room, own in facts.items()},
+        "shown": _version(photos),
+        "asked": _Asked(vision=models.vision, writer=models.writer, narrator=narrator and narrator.absolute()).model_dump(mode="json"),
     }
     inputs = [files.claims, *([narrator] if narrator else [])]
     _, mute = run_with_models(
@@ -64,6 +73,20 @@ def draft_narration(
     )
     missing = [f"The rooms are not described: {blind}"] if blind else []
     return missing + ([f"The facts are listed, not written up: {mute}"] if mute and any(claims.values()) else [])
+
+
+def redraft(project: Project, photos: Mapping[str, Path], progress: Progress) -> bool:
+    """Draft again as last time if photos have since been added, left out or blurred. Returns whether it did."""
+    if not (last := project.last_settings("drafts")) or last.get("shown") == _version(photos):
+        return False
+    asked = _Asked.model_validate(last.get("asked"))
+    draft_narration(project, photos, Models("auto", asked.vision, asked.writer), asked.narrator, progress)
+    return True
+
+
+def _version(photos: Mapping[str, Path]) -> str:
+    """A blurred photo is a file of another name."""
+    return value_hash({name: [file.name, file.stat().st_size] for name, file in photos.items()})
 
 
 def _proposer(project: Project, folder: Path, photos: Mapping[str, Path], models: Models) -> Propose:

@@ -17,7 +17,7 @@ from roomreel.narration.facts import read_facts
 from roomreel.narration.home import NarrationFiles
 from roomreel.narration.models import Models
 from roomreel.narration.script import Script, read_script
-from roomreel.narration.stage import NarrationSummary, draft_narration, keep_facts
+from roomreel.narration.stage import NarrationSummary, draft_narration, keep_facts, redraft
 from roomreel.narration.voice import Voice
 from roomreel.pipeline.films import edit
 from roomreel.pipeline.scenes import gather
@@ -82,7 +82,8 @@ def speak(
                 write_document(file, Script.model_validate(script.model_dump() | changes))
             except ValidationError as error:
                 raise RoomreelError(f"The captions cannot be spoken: {first_fault(error)}.") from None
-        return _told(deliver(opened, spans, voice, progress), progress)
+        redrafted = redraft(opened, shown_photos(opened), progress)
+        return _told(deliver(opened, spans, voice, progress, redrafted=redrafted), progress)
 
 
 @checked

@@ -14,7 +14,6 @@ from roomreel.core.limits import Location, Seconds, Side
 from roomreel.core.progress import SILENT, Progress
 from roomreel.core.project import Project
 from roomreel.edit.material import Material
-from roomreel.edit.privacy.solids import flatten
 from roomreel.edit.privacy.veils import Veils
 from roomreel.paths.planner import Request
 from roomreel.paths.stage import planner_of
@@ -96,17 +95,15 @@ def export_splats(
     """Write the splats as a `.ply`, `.splat` or `.spz`. `y_down` turns them so that web viewers show them upright.
 
     An SPZ says which way is up, so a levelled scene's splats are always turned for one.
-    Those that `privacy.json` blurs lose their pattern.
+    Those that `privacy.json` leaves out are dropped, and those that it blurs lose their pattern.
     """
     splats = current_splats(opened := Project.open(Path(project)))
     y_down = y_down or (Path(output).suffix.lower() == ".spz" and opened.sparse.exists())
-    if not (solids := Veils(Material(opened, progress)).solids):
+    veils = Veils(Material(opened, progress))
+    if not (veils.solids or veils.glimpses):
         return exchange.convert(splats, Path(output), spz_version, progress, y_down=y_down)
-    gaussians = read_ply(splats)
-    for solid in solids:
-        flatten(gaussians, solid)
     with TemporaryDirectory(dir=opened.folder(opened.cache)) as folder:
-        write_ply(veiled := Path(folder, splats.name), gaussians)
+        write_ply(veiled := Path(folder, splats.name), veils.hide_in(read_ply(splats)))
         return exchange.convert(veiled, Path(output), spz_version, progress, y_down=y_down)
 
 
