@@ -11,15 +11,13 @@ import argparse
 import random
 import re
 import shutil
-import sys
-import time
 from pathlib import Path
 
-import psutil
 import torch
 from nltk import edit_distance
 from PIL import Image
 
+from benchmarks.commands import measure
 from roomreel import pipeline
 from roomreel.core.files import read_document, value_hash
 from roomreel.core.progress import SILENT
@@ -92,12 +90,7 @@ def timed(rooms: Path, output: Path) -> None:
     names = "20_frontal", "20_kitchen", "20_bedroom", "20_bathroom", "19_bedroom", "19_bathroom"
     hide([rooms / f"{name}.jpg" for name in names], output / "photos-six")
     shutil.rmtree(output / "six", ignore_errors=True)
-    start, peak = time.perf_counter(), 0
-    job = psutil.Popen([sys.executable, "-m", "roomreel", "narrate", output / "photos-six", "-o", output / "six"])
-    while job.poll() is None:
-        peak = max(peak, job.memory_info().rss)
-        time.sleep(0.1)
-    print(f"Six rooms: {time.perf_counter() - start:.0f} s, {peak / 1e9:.1f} GB")
+    print("Six rooms:", measure("narrate", output / "photos-six", "-o", output / "six")[1])
 
 
 def main() -> None:

@@ -65,7 +65,9 @@ def draft_narration(
         "rooms": [room.model_dump(mode="json", include={"id", "name", "kind", "entry"}) for room in rooms],
         "facts": {room: list(own) for room, own in facts.items()},
         "shown": _version(photos),
-        "asked": _Asked(vision=models.vision, writer=models.writer, narrator=narrator and narrator.absolute()).model_dump(mode="json"),
+        "asked": _Asked(
+            vision=models.vision, writer=models.writer, narrator=narrator and narrator.absolute()
+        ).model_dump(mode="json"),
     }
     inputs = [files.claims, *([narrator] if narrator else [])]
     _, mute = run_with_models(
