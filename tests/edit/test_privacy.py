@@ -15,9 +15,11 @@ from roomreel.core.progress import SILENT
 from roomreel.core.project import Project
 from roomreel.edit.material import Material
 from roomreel.edit.photos.depth import cloud_depth
+from roomreel.edit.privacy.glimpses import _walled
 from roomreel.edit.privacy.veils import Veils
 from roomreel.edit.stage import shown_photos
 from roomreel.scene.cloud import Cloud
+from roomreel.scene.space import FREE, SOLID, Grid
 from roomreel.splats.cpu.rasteriser import CpuRasteriser
 from roomreel.splats.formats.ply import read_ply, write_ply
 from roomreel.splats.gaussians import BASE_COLOUR, Gaussians
@@ -188,3 +190,14 @@ def test_a_photo_is_shown_once_and_left_out_with_its_copies_however_it_is_typed(
         pipeline.edit(project, wishes={"leave_out": ["a.jpg"]})
     pipeline.edit(project, wishes={"leave_out": ["Séjour.JPG", " upstairs/\xa0"]})
     assert list(shown_photos(Project.open(project))) == ["Print/a.jpg"]
+
+
+def test_a_closed_room_ends_at_its_walls_and_has_no_gaps():
+    states = np.full((60, 30, 3), FREE, np.uint8)
+    states[30, :26] = SOLID
+    seen = np.zeros(states.shape, bool)
+    seen[31:36, :5] = True  # As if through the wall.
+    grid, eyes = Grid(origin=np.zeros(3), cell=0.1, states=states), np.array([[2.5, 1, 0.15], [5.5, 1, 0.15]])
+    closed = _walled(grid, eyes, np.array([True, False]), seen)
+    assert closed[:30, :20].all()
+    assert not closed[31:, :12].any()

@@ -21,6 +21,8 @@ from roomreel.scene.space import FREE, FreeSpace, Grid
 _OFF_THE_WALL = 0.3
 """Metres before a surface at which the air says whose it is. The wall itself has a room on each side."""
 _REACH, _MOST_VIEWS = 8.0, 300
+_BY_THE_DOOR = 1.0
+"""Metres."""
 UNSEEN, ROOM = 1, 2
 """A cube that only left-out photos saw, and one of a room that is left out."""
 
@@ -61,7 +63,7 @@ class Glimpses:
 
 
 def _closed(material: Material, part: int, grid: Grid) -> Pixels:
-    """A cube is of the room of the nearest photo that sees it."""
+    """A cube is of the room of the nearest photo, and near a doorway of the nearest that sees it."""
     views = [view for view in material.views.values() if view.part == part]
     hidden = [view for view in views if view.name in material.left_out]
     shown = [view for view in views if view.name not in material.left_out]
@@ -73,16 +75,44 @@ def _closed(material: Material, part: int, grid: Grid) -> Pixels:
     points = grid.origin + (cubes + 0.5) * grid.cell
     nearest, (in_room, by_hidden, by_shown) = np.full(len(points), np.inf), np.zeros((3, len(points)), bool)
     step = len(views) // _MOST_VIEWS + 1
-    for seen, view in [*((by_hidden, view) for view in hidden[::step]), *((by_shown, view) for view in shown[::step])]:
+    rooms = {view.name: room.id if (room := material.room_of.get(view.name)) else "" for view in views}
+    room_around = np.array(list(rooms.values()))[KDTree([view.camera.position for view in views]).query(points)[1]]
+    for view in [*hidden[::step], *shown[::step]]:
         material.progress.update("Finding what to blur")
         xy, depths = (camera := small(view.camera)).project(points)
         rows = np.flatnonzero((depths > 0) & (xy >= 0).all(axis=1) & (xy < camera.size).all(axis=1))
         rows = rows[depths[rows] < cloud_depth(material.scene, camera)[tuple(xy[rows].astype(int).T[::-1])]]
-        seen[rows], away = True, np.linalg.norm(points[rows] - camera.position, axis=1)
+        if view.name in material.left_out:
+            # Only in its own room: where a bare wall has no points, a photo seems to see through it.
+            by_hidden[rows] |= room_around[rows] == rooms[view.name]
+        else:
+            by_shown[rows] = True
+        away = np.linalg.norm(points[rows] - camera.position, axis=1)
         rows, away = rows[away < nearest[rows]], away[away < nearest[rows]]
         nearest[rows], in_room[rows] = away, view.name in material.in_closed_rooms
     result[tuple(cubes.T)] = by_hidden & ~by_shown
     # Stray cubes are noise in the depth, and would flicker.
-    result = UNSEEN * ndimage.binary_opening(result, np.ones((2, 2, 2))).astype(np.uint8)
-    result[tuple(cubes[in_room].T)] = ROOM
+    result[:] = UNSEEN * ndimage.binary_opening(result, np.ones((2, 2, 2)))
+    seen = np.zeros(result.shape, bool)
+    seen[tuple(cubes[in_room].T)] = True
+    eyes = np.array([view.camera.position for view in views])
+    result[_walled(grid, eyes, np.array([view.name in material.in_closed_rooms for view in views]), seen)] = ROOM
     return result
+
+
+def _walled(grid: Grid, eyes: Floats, closed: Bools, seen: Bools) -> Bools:
+    """The air that is nearest to the `closed` eyes by a way round the walls, and that which is `seen` next to it."""
+    if not closed.any():
+        return seen
+    free, (index, inside) = grid.states == FREE, grid.index(eyes)
+    owner = np.zeros(free.shape, np.uint8)  # 2 for a closed room, 1 for another.
+    np.maximum.at(owner, index, (1 + closed[inside]).astype(np.uint8))
+    for _ in range(round(_REACH / grid.cell)):
+        reached = ndimage.grey_dilation(owner, footprint=ndimage.generate_binary_structure(3, 1))
+        if not (fresh := free & (owner == 0) & (reached > 0)).any():
+            break
+        owner[fresh] = reached[fresh]
+    owner[seen & ndimage.binary_dilation(owner == 2, iterations=round(_BY_THE_DOOR / grid.cell), mask=free)] = 2
+    # Furniture, and air that no photo looked through, go with the nearest air.
+    away, nearest = ndimage.distance_transform_edt(owner == 0, grid.cell, return_indices=True)
+    return np.asarray((owner[tuple(nearest)] == 2) & (away < _BY_THE_DOOR))
