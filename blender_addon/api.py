@@ -98,6 +98,7 @@ async def build_home(tour: Tour) -> None:
     settings, places = tour.settings, {"source": tour.source, "project": tour.project, "preset": tour.settings.preset}
     own = absolute(settings.splat_file) if settings.splat_file else None
     options = {"splats": own, "seconds": settings.training_seconds or None, "device": preferences().device}
+    tasks.report("Reading the photos")
     # By itself first, so that there is something to look at while the splats are made.
     try:
         await link.run("reconstruct", **places)
@@ -216,8 +217,8 @@ async def build_film(tour: Tour) -> Scene:
 @Step
 async def reset_film(tour: Tour) -> Scene:
     """Lay the film out as the storyboard has it, dropping your changes to its strips. Your own strips stay."""
-    building.forget_edits(tour)
-    return await build_film.work(tour)
+    await building.lay(tour, await building.cut(tour, afresh=True), afresh=True)
+    return tour.film
 
 
 def move_line(index: int, to: int, *, scene: Scene | None = None) -> None:
@@ -319,6 +320,7 @@ async def make_tour(tour: Tour) -> list[Path]:
 
 
 async def _plan(tour: Tour, seed: int, seconds: float | None) -> tuple[dict[str, Any], m.CameraPath]:
+    tasks.report("Planning the path")
     project, _ = tour.project, tour.root
     wishes = {"stops": stops.for_planner(tour), "seed": seed or None, "seconds": seconds}
     summary = await link.run("path", project=project, name=_PLANNED, fps=tour.fps, size=tour.size, **wishes)

@@ -15,15 +15,18 @@ OURS = "roomreel_id"
 _saving: list[tuple[Any, str, Path]] = []
 
 
-def assign(owner: Any, name: str, target: Path, blend_file: str | None = None) -> None:
-    """Point a path property at `target`, relative to `blend_file` or else the open file, if there is one."""
+def relative(target: Path, blend_file: str | None = None) -> str:
+    """`target` relative to `blend_file` or else the open file, if there is one."""
     blend_file = bpy.data.filepath if blend_file is None else blend_file
-    path = str(target)
     # Windows has no relative path from one drive to another.
     if blend_file and absolute(blend_file).anchor == target.anchor:
-        path = bpy.path.relpath(path, start=str(absolute(blend_file).parent))
-    if name == "directory":
-        path += "/"
+        return str(bpy.path.relpath(str(target), start=str(absolute(blend_file).parent)))
+    return str(target)
+
+
+def assign(owner: Any, name: str, target: Path, blend_file: str | None = None) -> None:
+    """Point a path property at `target`, as `relative` gives it."""
+    path = relative(target, blend_file) + ("/" if name == "directory" else "")
     if getattr(owner, name) != path:
         setattr(owner, name, path)
 

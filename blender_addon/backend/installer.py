@@ -25,7 +25,7 @@ _TORCH = "torch==2.13.0"
 _TORCH_INDEXES = "https://download.pytorch.org/whl/"
 _CUDA_BUILDS = {(13, 0): "cu130", (12, 6): "cu126"}
 """By the oldest CUDA that the driver must offer, newest first."""
-_FREE_GIGABYTES = {False: 3, True: 10}
+_FREE_GIGABYTES = {False: 4, True: 12}
 """Without and with CUDA."""
 
 

@@ -24,16 +24,17 @@ def require_even_size(tour: Tour) -> None:
         raise TourError(f"H.264 needs an even width and height, not {width} x {height}. Change the scene's resolution.")
 
 
-async def cut(tour: Tour, sizes: Sequence[m.Size] = ()) -> Cut:
+async def cut(tour: Tour, sizes: Sequence[m.Size] = (), *, afresh: bool = False) -> Cut:
     """Make the project's tour.json what the artist wants. This renders none of the shots.
 
     It does render the artist's objects, at the scene's size and `sizes`, since a shot that shows any needs a label.
+    `afresh` takes no notice of changes to the strips.
     """
     require_even_size(tour)
     project, walk = tour.project, tour.trained
     narration.sync_summary(tour)
     # New words are timed for the film as it was, and the backend moves them along with their rooms.
-    if (changes := narration.changes(tour)) == {"words"}:
+    if (changes := set() if afresh else narration.changes(tour)) == {"words"}:
         await _speak(tour)
     if walk:
         if tour.scene.camera and tour.scene.camera.get(OURS) == stops.STOP:
@@ -45,11 +46,12 @@ async def cut(tour: Tour, sizes: Sequence[m.Size] = ()) -> Cut:
         for size in dict.fromkeys([tour.size, *sizes]):
             if count := await staging.render(tour, PATH, size):
                 tasks.note(f"Rendered your objects in {count} frames of {size[0]} x {size[1]}")
+    tasks.report("Editing the film")
     await documents.sync(tour)
     wishes = {"size": tour.size, "fps": tour.fps, "inbetweens": tour.settings.inbetweens}
     timeline = await link.run("edit", project=project, name=PATH if walk else None, uncut=True, wishes=wishes)
     await documents.sync(tour)
-    made = Cut.of(tour.settings.film, timeline)
+    made = Cut.of(None if afresh else tour.settings.film, timeline)
     if entries := made.entries:
         await link.run("recut", project=project, shots=entries)
     elif not made.shown:
@@ -59,11 +61,13 @@ async def cut(tour: Tour, sizes: Sequence[m.Size] = ()) -> Cut:
     return made
 
 
-async def lay(tour: Tour, made: Cut) -> None:
+async def lay(tour: Tour, made: Cut, *, afresh: bool = False) -> None:
     """Have the shots rendered, and make the strips match."""
     media = await link.run("media", project=tour.project, device=preferences().device)
     tasks.report("Laying out the sequencer")
     await tasks.pause(0)
+    if afresh:
+        _remove_strips(tour)
     film = tour.settings.film = tour.settings.film or output.new_scene(tour.project)
     output.set_format(film, media["size"], media["fps"])
     if tuple(media["size"]) == tour.size:
@@ -73,6 +77,7 @@ async def lay(tour: Tour, made: Cut) -> None:
     script, project = narration.read_script(tour), tour.project
     wanted = list(layers.wanted(project, media, script["cues"]))
     await layers.lay(tour, wanted, project / media["font"] if media["font"] else None)
+    await tasks.breathe()
     narration.mark_chapters(tour, _chapters(media, script))
     narration.sync_summary(tour)
     film = tour.film
@@ -81,7 +86,7 @@ async def lay(tour: Tour, made: Cut) -> None:
         strips.remember(film, end=film.frame_end)
 
 
-def forget_edits(tour: Tour) -> None:
+def _remove_strips(tour: Tour) -> None:
     """Remove the add-on's strips, so that they are laid as the backend has them."""
     if film := tour.settings.film:
         while strip := next((one for one in compat.all_strips(film) if OURS in one), None):

@@ -100,7 +100,7 @@ def is_as_laid(strip: Strip, text: str) -> bool:
 
 def _add(film: Scene, layer: Layer, font: Path | None) -> Strip:
     new, channel = compat.strips(film.sequence_editor), strips.channel(layer.role)
-    name = layer.role.title() if layer.role != "title" else f"Title {layer.id.removeprefix('title-')}"
+    name = layer.role.title()
     if layer.file and layer.role in _SOUNDS:
         strip = new.new_sound(name, str(layer.file), channel, layer.frames.start)
         filepaths.assign(strip.sound, "filepath", layer.file)

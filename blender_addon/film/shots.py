@@ -7,10 +7,10 @@ from typing import Any
 
 from bpy.types import Scene
 
-from .. import compat, tasks
+from .. import compat, filepaths, tasks
 from ..compat import Strip
 from ..filepaths import OURS
-from ..tour import Tour
+from ..tour import Tour, absolute
 from . import cuts, strips
 from .cuts import Piece
 from .strips import FIRST_FRAME
@@ -77,9 +77,13 @@ async def lay(tour: Tour, cut: Cut, media: Sequence[Mapping[str, Any]]) -> None:
         await tasks.pause(0)
         film, file = tour.film, tour.project / made["file"]
         if not piece.strip:
-            strip = compat.strips(film.sequence_editor).new_movie(piece.id, str(file), compat.TOP_CHANNEL, 1)
+            name = made["title"] or piece.id
+            strip = compat.strips(film.sequence_editor).new_movie(name, filepaths.relative(file), compat.TOP_CHANNEL, 1)
             strip[OURS], strip[_FIRST], names[piece] = f"shot:{piece.id}", made["first"], strip.name
-            strip.colorspace_settings.name, strip.color_tag = "sRGB", _COLOURS[cut.shots[piece.id]["kind"]]
+            strip.color_tag = _COLOURS[cut.shots[piece.id]["kind"]]
+            # Setting this, or the path, opens the movie again.
+            if strip.colorspace_settings.name != "sRGB":
+                strip.colorspace_settings.name = "sRGB"
             strips.set_frames(strip, *_place(piece, made["first"]))
             strip.select = False
             unlaid.discard(piece.id)
@@ -95,6 +99,12 @@ async def lay(tour: Tour, cut: Cut, media: Sequence[Mapping[str, Any]]) -> None:
         strip[_FIRST], strip[PHOTOS] = made["first"], "\n".join(cut.shots[piece.id]["photos"])
         strip.channel = home if piece.strip else _free_channel(film, strip)
     _add_dissolves(tour.film, [names[piece] for piece in cut.shown])
+
+
+def is_outdated(film: Scene) -> bool:
+    """The project keeps only the latest shots, so after an undo or in an older file the strips may have lost theirs."""
+    shown = (strip for strip in strips.with_role(film, "shot") if not strips.is_muted(film, strip))
+    return not all(absolute(strip.filepath).exists() for strip in shown)
 
 
 def _piece(strip: Strip) -> Piece:

@@ -76,6 +76,6 @@ def _fill(entry: Any, line: dict[str, Any]) -> None:
     source, shown = next(key for key in _SOURCES if line.get(key)), _as_shown(line)
     names = line[source] if source == "between" else [line[source]]
     entry.saved, entry.kind = json.dumps(line), _SOURCES[source]
-    entry.name = "Walk" if source == "path" else " > ".join(Path(name).stem for name in names)
+    entry.name = "3D walk" if source == "path" else " > ".join(Path(name).stem for name in names)
     entry.seconds, entry.title, entry.move = shown["seconds"] or 0, shown["title"], shown["move"] or "auto"
     entry.use, entry.lock = not shown["drop"], shown["lock"]

@@ -14,7 +14,7 @@ from ..filepaths import OURS
 
 CHANNEL_NAMES = (
     *("Music", "Voice", "Shots A", "Shots B", "Transitions"),
-    *("Titles", "Logo", "Captions", "Labels", "Fade", "Cards", "Yours"),
+    *("Titles", "Logo", "Fade", "Cards", "Captions", "Labels", "Yours"),
 )
 """From channel 1 up. Shots take turns on two, so that they can overlap."""
 BRANDED = "roomreel_branded"

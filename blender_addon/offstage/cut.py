@@ -29,7 +29,10 @@ def run(scene: Scene, scratch: Path, *, size: list[int], files: dict[str, str], 
     _raise_labels(scene)
     render = scene.render
     (render.resolution_x, render.resolution_y), render.resolution_percentage = size, 100
-    scene.frame_end, scene.frame_step = min(scene.frame_end, strips.last_frame(scene)), 1
+    if (last := strips.last_frame(scene)) < scene.frame_end:
+        scene.frame_end = last
+        _fade_music(scene)
+    scene.frame_step = 1
     count: int = scene.frame_end - scene.frame_start + 1
 
     if any(strip.type == "SOUND" and not strip.mute for strip in compat.all_strips(scene)):
@@ -74,10 +77,20 @@ def _fit(strip: Strip, scene: Scene, size: list[int], *, made_for_size: bool) ->
         owner, _, name = path.rpartition(".")
         data = strip.path_resolve(owner) if owner else strip
         value = getattr(data, name)
-        setattr(data, name, round(value * factor) if isinstance(value, int) else value * factor)
+        # A place between two pixels would soften the picture.
+        setattr(data, name, round(value * factor) if isinstance(value, int) or "offset" in name else value * factor)
         for point in getattr(compat.fcurve(scene, f"{strip.path_from_id()}.{path}", 0), "keyframe_points", ()):
             for vector in (point.co, point.handle_left, point.handle_right):
                 vector.y *= factor
+
+
+def _fade_music(scene: Scene) -> None:
+    """Its own fade lies under the contact card, which this cut ends before."""
+    for strip in strips.with_role(scene, "music"):
+        if not compat.fcurve(scene, f"{strip.path_from_id()}.volume", 0):
+            strip.keyframe_insert("volume", frame=scene.frame_end - 2 * scene.render.fps)
+            strip.volume = 0
+            strip.keyframe_insert("volume", frame=scene.frame_end)
 
 
 def _raise_labels(scene: Scene) -> None:

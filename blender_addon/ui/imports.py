@@ -24,11 +24,6 @@ class _Browser(Base):
         context.window_manager.fileselect_add(self)
         return {"RUNNING_MODAL"}
 
-    def show_sidebar(self, context: Context) -> None:
-        """That is where the progress is."""
-        for _, area in views.areas("VIEW_3D"):
-            views.show_sidebar(area)
-
 
 class ImportPhotos(_Browser):
     bl_idname = "roomreel.import_photos"
@@ -44,7 +39,7 @@ class ImportPhotos(_Browser):
         chosen = absolute(self.filepath)
         whole = chosen.is_dir() or chosen.suffix.lower() in _FILMS
         filepaths.assign(tour.settings, "source", chosen if whole else chosen.parent)
-        self.show_sidebar(context)
+        views.show_sidebars("VIEW_3D")
         api.build_home(scene=tour.scene)
 
 
@@ -59,7 +54,7 @@ class OpenProject(_Browser):
     def run(self, context: Context, tour: Tour) -> None:
         chosen = absolute(self.filepath)
         filepaths.assign(tour.settings, "project", chosen if chosen.is_dir() else chosen.parent)
-        self.show_sidebar(context)
+        views.show_sidebars("VIEW_3D")
         api.import_project(scene=tour.scene)
 
 

@@ -13,6 +13,7 @@ class _List(UIList):
     def draw_item(
         self, context: Context, layout: UILayout, data: Any, item: Any, icon: int, active: Any, name: str
     ) -> None:
+        layout.use_property_split = False
         if "camera" in item.bl_rna.properties and not Tour(data.id_data.session_uid).has(item.camera):
             layout.label(text="Deleted", icon="ERROR")
         else:
@@ -42,7 +43,7 @@ class ROOMREEL_UL_lines(_List):
         row = layout.row()
         row.active = item.use
         row.label(
-            text=f"{item.title}: {item.name}" if item.title else item.name, icon=_ICONS[item.kind], translate=False
+            text=f"{item.title} ({item.name})" if item.title else item.name, icon=_ICONS[item.kind], translate=False
         )
         layout.prop(item, "lock", text="", emboss=False, icon="LOCKED" if item.lock else "UNLOCKED")
 

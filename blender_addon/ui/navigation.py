@@ -17,8 +17,10 @@ def _show_film(operator: Operator, context: Context, tour: Tour) -> None:
     compat.show_strips_of(context, tour.film)
     area.type = "SEQUENCE_EDITOR"
     space = area.spaces.active
-    space.view_type, space.show_region_ui, space.show_region_channels = "SEQUENCER_PREVIEW", True, True
-    # The editor has no size until it has been drawn, and its tabs do not exist.
+    space.view_type = "SEQUENCER_PREVIEW"
+    views.show_sidebars("SEQUENCE_EDITOR")
+    space.timeline_overlay.show_strip_source = False
+    # The editor has no size until it has been drawn.
     bpy.app.timers.register(_fit_sequencers, first_interval=0.1)
 
 
@@ -28,11 +30,13 @@ def _fit_sequencers() -> None:
             with bpy.context.temp_override(window=window, area=area, region=views.region_of(area, kind)):
                 if fit.poll():
                     fit()
-        views.show_sidebar(area)
 
 
 def _show_home(operator: Operator, context: Context, tour: Tour) -> None:
     context.window.scene, context.area.type = tour.scene, "VIEW_3D"
+    # Blender left the camera's view when it showed the film's scene, which has no camera.
+    if tour.has(tour.settings.root) and variations.current(tour):
+        context.area.spaces.active.region_3d.view_perspective = "CAMERA"
 
 
 def _look_through(operator: Operator, context: Context, tour: Tour) -> None:

@@ -143,7 +143,7 @@ class InstallBackend(Base):
     def draw(self, context: Context) -> None:
         column = self.layout.column(align=True)
         column.label(text="This downloads PyTorch and other libraries from pypi.org and pytorch.org.")
-        column.label(text="They take about 2 GB of disk, or 8 GB with an NVIDIA card.")
+        column.label(text="They take about 2.5 GB of disk, and several more with an NVIDIA card.")
         column.label(text="Models come from huggingface.co when they are first needed.")
         column.label(text="Your photos never leave this computer.")
         self.layout.label(text=str(installer.environment()), icon="FILE_FOLDER")

@@ -5,9 +5,9 @@ from typing import Any
 
 from bpy.types import Context, Panel, UILayout
 
-from .. import compat
+from .. import compat, tasks
 from ..backend import link
-from ..film import delivery, narration, strips
+from ..film import delivery, narration, shots, strips
 from ..scene import animation, home, privacy, splats, staging, variations
 from ..tour import Tour
 from ..viewport import preview
@@ -98,6 +98,10 @@ def _storyboard(context: Context, layout: UILayout, tour: Tour) -> None:
             layout.label(text="No path is planned yet", icon="ERROR")
         elif camera != settings.camera:
             layout.label(text=f"The film will look through {camera.name if camera else 'no camera'}", icon="ERROR")
+    if settings.film and not tasks.busy() and shots.is_outdated(settings.film):
+        status.paragraph(
+            context, layout, "The project has newer shots than these strips. Press Build Film."
+        ).alert = True
     if settings.lines:
         side = _list(layout, settings, "lines", "line_index", rows=4)
         side.operator("roomreel.add_photo_shots", text="", icon="ADD")

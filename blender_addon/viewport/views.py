@@ -23,12 +23,19 @@ def region_of(area: Area, kind: str) -> Region:
     return next(region for region in area.regions if region.type == kind)
 
 
-def show_sidebar(area: Area) -> None:
-    area.spaces.active.show_region_ui = True
-    # Until the sidebar has been drawn once, it has no tabs.
-    with contextlib.suppress(AttributeError, TypeError):
-        region_of(area, "UI").active_panel_category = "Roomreel"
-    area.tag_redraw()
+def show_sidebars(kind: str) -> None:
+    """Open the Roomreel tab in the editors of a kind."""
+
+    def choose_tab() -> None:
+        for _, area in areas(kind):
+            with contextlib.suppress(AttributeError, TypeError):
+                region_of(area, "UI").active_panel_category = "Roomreel"
+            area.tag_redraw()
+
+    for _, area in areas(kind):
+        area.spaces.active.show_region_ui = True
+    # Until a sidebar has been drawn once, it has no tabs.
+    bpy.app.timers.register(choose_tab, first_interval=0.2)
 
 
 def look_from_above(tour: Tour, area: Area) -> None:

@@ -164,6 +164,8 @@ def test_importing_again_keeps_the_root_and_adds_nothing(scene, project, markers
     assert (set(bpy.data.objects), set(bpy.data.images)) == before
     assert scene.roomreel.root.scale.x == 2.5
     mesh = bpy.data.objects["Points"].data
-    np.testing.assert_allclose([vertex.co for vertex in mesh.vertices], markers["points"], atol=1e-6)
-    np.testing.assert_allclose([item.color_srgb[:3] for item in mesh.color_attributes[0].data], np.eye(3), atol=1e-3)
+    colours = np.array([item.color_srgb[:3] for item in mesh.color_attributes[0].data])
+    order = colours.argmax(axis=0)
+    np.testing.assert_allclose(colours[order], np.eye(3), atol=1e-3)
+    np.testing.assert_allclose(np.array([vertex.co for vertex in mesh.vertices])[order], markers["points"], atol=1e-6)
     assert tuple(bpy.data.cameras["portrait.png"].background_images[0].image.size) == (240, 320)

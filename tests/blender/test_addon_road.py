@@ -130,6 +130,19 @@ def test_a_cube_behind_the_sofa_is_hidden_by_it_and_the_shot_is_labelled(addon, 
     assert not addon.film.strips.with_role(scene.roomreel.film, "label")
 
 
+def test_an_object_stays_on_its_spot_in_a_tall_film(addon, scene, room, facing_the_sofa, watch):
+    _, high = facing_the_sofa
+    glowing_cube(world_from_sample() @ Matrix.LocRotScale((high[0] + 0.5, 2.6, 1.2), None, (0.1,) * 3), (0, 1, 0))
+    scene.roomreel.shapes = {"SCENE", "TALL"}
+    sights = []
+    for file, size in zip(addon.api.deliver().result(), [(320, 180), (180, 320)], strict=True):
+        rows, columns = np.nonzero(np.abs(watch(file)["frames"][0] - (0, 255, 0)).max(axis=2) < 70)
+        path = addon.tasks.start("Read", addon.api.link.ask(addon.api.m.ReadPath(str(room), "blender", size))).result()
+        sights.append((np.array([columns.mean(), rows.mean()]) + 0.5 - path.lens[0, 2:]) / path.lens[0, :2])
+    np.testing.assert_allclose(*sights, atol=0.006)
+    assert sorted(folder.name for folder in room.glob("shots/blender/staging/*")) == ["180x320", "320x180"]
+
+
 def test_a_blur_box_blurs_what_is_in_it(addon, scene, room, facing_the_sofa, watch):
     low, high = facing_the_sofa
     box = addon.api.add_blur_box(world_from_sample() @ Vector((low + high) / 2), high - low + 0.3)
@@ -146,12 +159,14 @@ def test_a_blur_box_blurs_what_is_in_it(addon, scene, room, facing_the_sofa, wat
     assert (bpy.data.objects["Blur box-1"].location - where).length < 1e-3
 
 
-def test_an_in_between_of_selected_photos_joins_the_film_with_its_label(addon, scene, room, facing_the_sofa, watch):
+def test_an_in_between_of_a_photo_and_a_strip_joins_the_film_with_its_label(addon, scene, room, facing_the_sofa, watch):
     scene.render.fps = 4
-    addon.api.add_inbetween([bpy.data.objects["0002.jpg"], bpy.data.objects["0004.jpg"]], light=1)
+    film = addon.api.build_film().result()
+    own = addon.compat.strips(film.sequence_editor).new_image("Mine", str(room / "photos" / "0004.jpg"), 12, 1)
+    addon.api.add_inbetween([bpy.data.objects["0002.jpg"], own], light=1)
     shots = json.loads((room / "tour.json").read_text())["shots"]
     assert [(shot["kind"], shot.get("light")) for shot in shots] == [("reconstructed", None), ("generated", "0004.jpg")]
-    strips, film = addon.film.strips, scene.roomreel.film
+    strips = addon.film.strips
     (label,), (_, between) = strips.with_role(film, "label"), strips.with_role(film, "shot")
     assert set(strips.frames(label)) >= set(strips.frames(between))
     with pytest.raises(addon.api.TourError, match="is not a photo"):

@@ -132,7 +132,7 @@ def test_a_change_to_the_files_outside_blender_is_kept(scene, photos):
     assert json.loads((photos / "storyboard.json").read_text())["titles"] is False
 
 
-def test_only_the_branded_cut_has_the_kit_in_any_shape(addon, scene, photos, album, watch, tmp_path):
+def test_only_the_branded_cut_has_the_kit_in_any_shape(addon, scene, photos, album, watch, hum, tmp_path):
     Image.new("RGB", (80, 80), (255, 0, 255)).save(tmp_path / "logo.png")
     kit = {"name": "Quillmoor Homes", "logo": "logo.png", "contact": ["555 0100"], "colour": "#ffff00"}
     (tmp_path / "kit.json").write_text("\ufeff" + json.dumps(kit))
@@ -140,6 +140,12 @@ def test_only_the_branded_cut_has_the_kit_in_any_shape(addon, scene, photos, alb
     own = addon.compat.new_effect(scene.roomreel.film, "Watermark", "COLOR", 12, range(30, 33))
     own.color = (1, 0, 1)
     addon.api.set_branded([own])
+    Image.new("RGB", (20, 20), (255, 255, 255)).save(tmp_path / "badge.png")
+    badge = addon.compat.strips(scene.roomreel.film.sequence_editor).new_image(
+        "Badge", str(tmp_path / "badge.png"), 13, 41
+    )
+    badge.transform.offset_x = 40
+    scene.roomreel.music = hum
     scene.roomreel.shapes, scene.roomreel.codec = {"TALL"}, "prores"
     files = addon.api.deliver().result()
     assert [file.name for file in files] == ["film-90x160-branded.mov", "film-90x160-unbranded.mov"]
@@ -148,6 +154,12 @@ def test_only_the_branded_cut_has_the_kit_in_any_shape(addon, scene, photos, alb
     magenta = [(np.abs(film["frames"] - (255, 0, 255)).max(axis=3) < 60).any(axis=(1, 2)).sum() for film in films]
     assert magenta[0] > 10 and magenta[1] == 0
     assert len(films[0]["frames"]) > len(films[1]["frames"])
+    # The music fades out, though its own fade lies under the card that this cut lacks.
+    sound = np.abs(films[1]["sound"].astype(float))
+    assert sound[-4000:].max() < sound.max() / 10
+    # The artist's own picture is as large as it was, and still three quarters of the way across.
+    rows, columns = np.nonzero(films[1]["frames"][40].min(axis=2) > 235)
+    assert (len(rows), columns.mean()) == (pytest.approx(400, abs=45), pytest.approx(67, abs=1.5))
     assert b"Quillmoor" not in files[1].read_bytes()
     # Rendered for that frame: the photo reaches its top.
     assert np.abs(films[1]["frames"][10, 2, 45] - album[1]["blue"]).max() < 6
@@ -187,7 +199,8 @@ def test_a_blend_file_moved_with_its_project_finds_everything(addon, scene, phot
     moved = (tmp_path / "job").rename(tmp_path / "moved")
     bpy.ops.wm.open_mainfile(filepath=str(moved / "tour.blend"))
     assert addon.tour.Tour.from_scene(bpy.context.scene.roomreel.film).project == (moved / photos.name).resolve()
-    files = list(map(Path, bpy.utils.blend_paths(absolute=True, packed=False)))
+    # Blender's own libraries of brushes are among them.
+    files = [Path(path) for path in bpy.utils.blend_paths(absolute=True, packed=False) if not path.endswith(".blend")]
     assert {file.suffix for file in files} == {".mp4", ".png", ".wav"} and all(file.exists() for file in files)
     bpy.ops.roomreel.build_film()
     assert len(list((moved / photos.name / "added").iterdir())) == 1
