@@ -135,3 +135,10 @@ def test_edited_cues_follow_their_rooms_and_none_is_lost(spans):
     for cue in moved.cues:
         assert any(span.room == cue.text and span.start <= cue.start < cue.end <= span.end for span in spans)
     assert [cue.text for cue in moved_script(moved, HOME, before).cues] == ["a", "b", "c"]
+
+
+def test_a_long_stair_with_a_half_landing_climbs_one_storey():
+    along = np.arange(0, 14, 0.25)
+    heights = np.interp(along, [0, 3, 5, 6.5, 11, 14], [0, 0, 1.4, 1.4, 4.5, 4.5])
+    walk = Walk(np.column_stack([along, 0 * along, heights]), None, along, None, None)
+    assert walk.storeys.tolist() == sorted(walk.storeys) and set(walk.storeys) == {0, 1}

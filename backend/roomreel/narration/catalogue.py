@@ -118,7 +118,8 @@ FEATURES: tuple[Feature, ...] = (
         (2, "seating", "space for a sofa", "a sofa"),
         (1, "lamps", "a floor lamp", ""),
     ),
-    *_features(_kinds("dining", "kitchen", "living"), (2, "table", "space for a dining table", "a dining table")),
+    *_features(_kinds("kitchen", "living"), (2, "table", "space for a dining table", "a dining table")),
+    *_features(_kinds("dining"), (1, "table", "space for a dining table", "a dining table")),
     *_features(_kinds("study", "bedroom", "unknown"), (2, "desk", "space for a desk", "a desk")),
     *_features(
         _kinds("bedroom"),

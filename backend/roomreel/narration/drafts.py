@@ -92,7 +92,7 @@ class _Desk:
         self.said.update([way, *(claim.phrase for claim in claims)])
         if way.startswith("to the") and self.said[way] % 2 == 0:
             way = way.replace("to the", "on the")
-        avoid = set(_INDOORS) if room.kind in OUTDOORS else set()
+        avoid = set(_INDOORS) if room.kind in {*OUTDOORS, "stairs"} else set()
         avoid.update(*self.verbs[-_REMEMBERED:])
         not_first = {name if opening == _ROOM else opening for opening in self.openings[-1:]}
         not_first |= {"in"} & set(self.openings[-3:])

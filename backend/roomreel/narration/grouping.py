@@ -57,15 +57,23 @@ class Group:
     way: Way | None = None
 
 
-def along_walk(walk: Walk, photos: Ints, looks: Looks, labels: Mapping[int, Label]) -> list[Group]:
-    """The rooms of a walk whose views are `photos`, in the order in which it enters them."""
+def along_walk(
+    walk: Walk, photos: Ints, looks: Looks, labels: Mapping[int, Label], earlier: Sequence[Group] = ()
+) -> list[Group]:
+    """The new rooms of a walk whose views are `photos`, in the order in which it enters them.
+
+    Where a reconstruction broke in two, the walk may start in one of the `earlier` rooms, which then grows.
+    """
     stays = _stays(walk, photos, looks, labels)
     groups: list[Group] = []
     places: dict[Group, Ints] = {}
     visited: list[tuple[int, Group]] = []
     for start, end, kind in stays:
         own, label = np.arange(start, end), labels.get(photos[start])
-        group = next((old for old in groups if _returns(walk, own, kind, label, old, places[old])), None)
+        group = next((old for old in places if _returns(walk, own, kind, label, old, places[old])), None)
+        if not start and looks.embedded[photos[0]] @ looks.embedded[photos[0] - 1] > _SAME_ROOM:
+            alike = (old for old in earlier if old.kind == kind and _name(old.label) == _name(label))
+            group = next((old for old in alike if photos[0] - 1 in old.photos), None)
         if not group:
             groups.append(group := Group(kind, label=label))
             if visited and walk.unbroken(start - 1, start):

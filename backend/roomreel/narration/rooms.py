@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +18,7 @@ from roomreel.core.models import ModelUnavailable
 from roomreel.core.progress import Progress
 from roomreel.core.project import Project
 from roomreel.narration.grouping import Group, Looks, add_unposed, along_walk
-from roomreel.narration.home import Entry, Home, NarrationFiles, Room
+from roomreel.narration.home import OUTDOORS, Entry, Home, NarrationFiles, Room
 from roomreel.narration.kinds import KINDS, SEEN_KINDS
 from roomreel.narration.models import Models
 from roomreel.narration.naming import clip_of, labels_of
@@ -30,9 +29,12 @@ from roomreel.scene.model import Scene, SceneFiles, View
 from roomreel.scene.space import FreeSpace
 
 _GOOD = "a wide view of a whole room", "a wide view of a whole house"
-_POOR = "a close-up of an object", "a blank wall", "a door", "the floor", "the ceiling", "a blurry room"
+_POOR = (
+    "a close-up of an object", "an architectural detail", "a blank wall", "a door", "the floor", "the ceiling",
+    "a blurry room",
+)  # fmt: skip
 _SURE, _LIKELY = 0.8, 0.5
-_USUAL = {"bathroom": 7, "bedroom": 7, "kitchen": 7, "living": 7, "front": 2}
+_USUAL = {"bathroom": 7, "bedroom": 7, "kitchen": 7, "living": 4, "dining": 3} | dict.fromkeys(OUTDOORS, 2)
 """About how many times as often as other kinds these are the subject of a photo taken on its own."""
 _RANKED = 6
 
@@ -46,14 +48,14 @@ def find_rooms(project: Project, photos: Mapping[str, Path], progress: Progress)
         names, files = list(photos), list(photos.values())
         looks = _look(files, models, progress) if models and files else _blind(len(names))
         labels = {names.index(name): label for name, label in labels_of(names).items()}
-        groups = []
+        groups: list[Group] = []
         if scene_files:
             space, number = FreeSpace.from_project(project), {name: index for index, name in enumerate(names)}
             views = [view for view in Scene.from_project(project).views if view.name in number]
-            for _, part in groupby(sorted(views, key=lambda view: view.part), key=lambda view: view.part):
-                walk = list(part)
+            for part in dict.fromkeys(view.part for view in views):
+                walk = [view for view in views if view.part == part]
                 indices = np.array([number[view.name] for view in walk])
-                groups += along_walk(Walk.from_views(walk, space), indices, looks, labels)
+                groups += along_walk(Walk.from_views(walk, space), indices, looks, labels, groups)
         if models:
             posed = {photo for group in groups for photo in group.photos}
             unsure = [n for n in range(len(names)) if n not in posed and n not in labels and not clip_of(names[n])]
@@ -139,7 +141,7 @@ def _home(groups: Sequence[Group], names: Sequence[str], looks: Looks) -> Home:
         photos = [names[photo] for photo in _ranked(group, looks)]
         name = group.label.name if group.label else title
         rooms.append(Room(id=ids[group], name=name, kind=group.kind, photos=photos, entry=entry))
-    return Home(rooms=rooms, appeal=dict(zip(names, looks.appeal.round(2).tolist(), strict=True)))
+    return Home(rooms=rooms, appeal=dict(zip(names, looks.appeal.astype(float).round(2).tolist(), strict=True)))
 
 
 def _ranked(group: Group, looks: Looks) -> list[int]:

@@ -61,9 +61,14 @@ class Walk:
 
     @property
     def storeys(self) -> Ints:
-        heights = self.positions[:, 2] - self.positions[:, 2].min()
-        count = round(heights.max() / 2.9) if heights.max() > _STOREY else 0
-        return np.asarray(np.round(heights / max(heights.max(), 1e-9) * count), int)
+        """Each photo's, among the heights at which the walk runs level, starts or ends. A stair's scale may be off."""
+        heights = self.positions[:, 2]
+        below, above = (np.interp(self.along + step, self.along, heights) for step in (-0.5, 0.5))
+        floors = np.sort([*heights[np.abs(above - below) < 0.15], heights[0], heights[-1]])
+        levels = [floors[0]]
+        for height in floors:  # A half-landing is too near to the storey below to count.
+            levels += [height] * bool(height - levels[-1] > _STOREY)
+        return np.asarray(np.abs(heights[:, None] - levels).argmin(axis=1))
 
     def doorways(self) -> list[int]:
         """The photos at which the way narrows to a door's width, and widens again."""

@@ -36,8 +36,13 @@ def appeal(home: Home, room: Room) -> float:
 
 
 def opening(home: Home, rooms: list[Room]) -> Room:
-    """The front of the house, or else the best wide view of a room that matters."""
-    return max(rooms, key=lambda room: (room.kind == "front", is_main(room), appeal(home, room) + worth(room) / 4))
+    """The front of the house, if a photo shows it whole, or else the best wide view of a room that matters."""
+
+    def merit(room: Room) -> tuple[bool, bool, float]:
+        look = appeal(home, room)
+        return room.kind == "front" and look >= 0.5, is_main(room), look + worth(room) / 4
+
+    return max(rooms, key=merit)
 
 
 def in_order(home: Home, rooms: list[Room]) -> list[Room]:
