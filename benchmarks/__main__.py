@@ -16,7 +16,7 @@ from pathlib import Path
 from buildtools.environments import ROOT, interpreter
 
 Command = list[str | Path]
-LAYOUTS = range(701, 706)
+LAYOUTS = 701, 702, 704, 705, 706, 707, 708
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,12 @@ from pathlib import Path
 
 
 def shorten(set_item, set_attribute):
+    import torch
+
     from roomreel.presets import PRESETS
     from roomreel.splats import train
 
+    torch.set_num_threads(1)  # As `oracle` does in the tests' process. A path's last digit depends on it.
     effort = dataclasses.replace(PRESETS["draft"].effort, steps=300, seconds=1e6, longest_side=160, splats=4000)
     set_item(PRESETS, "draft", dataclasses.replace(PRESETS["draft"], effort=effort))
     set_attribute(train, "_CHECKPOINT_SECONDS", 0.02)

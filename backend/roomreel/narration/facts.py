@@ -27,6 +27,8 @@ _ALSO_CALLED = {
 
 def read_facts(file: Path) -> list[str]:
     """One fact a line. Bullets, blank lines and lines that start with "# " are passed over."""
+    if not file.is_file():
+        raise RoomreelError(f"{file} is not a file. Name a text file with one fact a line.")
     if file.stat().st_size > _MOST_BYTES:
         raise RoomreelError(f"{file} is over {_MOST_BYTES // 1000} kB. Give a text file with one short fact a line.")
     text = read_text(file)

@@ -17,6 +17,7 @@ from roomreel.edit.story.board import Storyboard
 from roomreel.inbetween.bridges import Bridges
 from roomreel.inbetween.gap import Generator
 from roomreel.inbetween.generators import Recipe
+from roomreel.narration.facts import read_facts
 from roomreel.narration.stage import NarrationSummary
 from roomreel.paths.stage import PathSummary
 from roomreel.pipeline import narration
@@ -138,8 +139,8 @@ def tour(
 ) -> TourSummary:
     """From any photos or clips to `tour.mp4`: `prepare`, `edit`, `narrate` and `encode`, with their arguments."""
     (wishes := wishes or Wishes()).check()
-    if facts and not facts.is_file():
-        raise RoomreelError(f"{facts} is not a file. Name a text file with one fact a line.")
+    if facts:
+        read_facts(facts)  # A fault in it should not have to wait for the splats.
     saved = Storyboard.from_project(Project.open(Path(project))) if Path(project, MANIFEST).exists() else Storyboard()
     # A size of the user's own holds from one tour to the next, and a preset's does not.
     kept = saved.size if saved.size not in (one.film_size for one in PRESETS.values()) else PRESETS[preset].film_size
