@@ -90,7 +90,8 @@ def timed(rooms: Path, output: Path) -> None:
     names = "20_frontal", "20_kitchen", "20_bedroom", "20_bathroom", "19_bedroom", "19_bathroom"
     hide([rooms / f"{name}.jpg" for name in names], output / "photos-six")
     shutil.rmtree(output / "six", ignore_errors=True)
-    print("Six rooms:", measure("narrate", output / "photos-six", "-o", output / "six")[1])
+    made, cost = measure("narrate", output / "photos-six", "-o", output / "six")
+    print(f"{made['cues']} rooms: {cost}")
 
 
 def main() -> None:

@@ -13,7 +13,7 @@ from roomreel.core.cameras import Camera
 from roomreel.core.progress import SILENT
 from roomreel.narration.claims import Claim, Sighting, confirmed
 from roomreel.narration.drafts import write_drafts
-from roomreel.narration.grouping import Looks, along_walk
+from roomreel.narration.grouping import Looks, add_unposed, along_walk
 from roomreel.narration.home import Entry, Home, Room, Span
 from roomreel.narration.kinds import SEEN_KINDS
 from roomreel.narration.script import Cue, Script
@@ -67,6 +67,13 @@ def test_with_no_model_doorways_still_part_the_rooms():
     walk = walk_through([(0.5, 2), (6, 2), (6, 6), (1, 6)])
     kinds = np.eye(len(SEEN_KINDS))[[-1] * len(walk.along)]
     assert len(along_walk(walk, np.arange(len(kinds)), Looks(0 * kinds, kinds, kinds[:, -1]), {})) == 4
+
+
+def test_bedrooms_that_only_resemble_each_other_stay_apart():
+    angles, groups = np.arccos([1, 0.88, 0.96]) * [1, -1, 1], []
+    kinds = np.eye(len(SEEN_KINDS))[[SEEN_KINDS.index("bedroom")] * 3]
+    add_unposed(groups, "abc", Looks(np.column_stack([np.cos(angles), np.sin(angles)]), kinds, np.ones(3)), {})
+    assert [group.photos for group in groups] == [[0, 2], [1]]
 
 
 def test_a_doubtful_sighting_needs_a_second_view():

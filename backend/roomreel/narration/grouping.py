@@ -15,8 +15,8 @@ from roomreel.narration.walk import Walk
 
 _CHANGE = 8.0
 """What a change of room costs, in the log-likelihood of photos a step apart."""
-_SAME_ROOM, _SAME_VIEW = 0.8, 0.88
-"""Cosines between the embeddings of two photos."""
+_SAME_ROOM, _NEXT_STEP = 0.92, 0.8
+"""Cosines between the embeddings of two photos. Different bedrooms reach 0.9, and joined they would share claims."""
 _OFTEN_SEVERAL: set[Kind] = {"bedroom", "bathroom", "study", "closet", "unknown"}
 _SEEN_FROM_OUTSIDE: set[Kind] = {"bathroom", "closet", "laundry", *OUTDOORS}
 
@@ -71,7 +71,7 @@ def along_walk(
     for start, end, kind in stays:
         own, label = np.arange(start, end), labels.get(photos[start])
         group = next((old for old in places if _returns(walk, own, kind, label, old, places[old])), None)
-        if not start and looks.embedded[photos[0]] @ looks.embedded[photos[0] - 1] > _SAME_ROOM:
+        if not start and looks.embedded[photos[0]] @ looks.embedded[photos[0] - 1] > _NEXT_STEP:
             alike = (old for old in earlier if old.kind == kind and _name(old.label) == _name(label))
             group = next((old for old in alike if photos[0] - 1 in old.photos), None)
         if not group:
@@ -104,7 +104,7 @@ def add_unposed(groups: list[Group], names: Sequence[str], looks: Looks, labels:
         kind = (label and label.kind) or kinds[photo]
         fitting = [group for group in groups if _name(group.label) == _name(label) and (label or group.kind == kind)]
         best = max(fitting, key=lambda group: likeness[group.photos].max(), default=None)
-        if not label and posed and likeness[posed].max() > _SAME_VIEW:
+        if not label and posed and likeness[posed].max() > _SAME_ROOM:
             best = placed[posed[int(likeness[posed].argmax())]]
         elif best and kind in _OFTEN_SEVERAL and not (label and label.one_room):
             filmed_on = photo - 1 in best.photos and clip_of(names[photo - 1]) == (clip_of(names[photo]) or "")
