@@ -23,8 +23,6 @@ from .processes import Process
 
 _START_SECONDS = 60
 _ADVICE = "In the add-on's preferences, install the backend, or name a Python that has Roomreel."
-_ROUTINE = ("Up to date: ", "Using ")
-"""Notes that only the log needs."""
 
 
 class _Server:
@@ -177,7 +175,7 @@ def _connect() -> Generator[None, None, None]:
 def _show(event: m.Progress | m.Note) -> None:
     if isinstance(event, m.Progress):
         tasks.report(event.task, event.fraction)
-    elif event.text.startswith(_ROUTINE):
+    elif event.routine:
         log.write(event.text)
     else:
         tasks.note(event.text)

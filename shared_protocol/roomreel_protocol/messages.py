@@ -128,6 +128,8 @@ class Note:
     """A line that the user should read."""
 
     text: str
+    routine: bool = False
+    """Whether only a log needs it, as when a stage is skipped."""
 
 
 Answer = TypeVar("Answer", bound=Reply, covariant=True)

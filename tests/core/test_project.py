@@ -10,8 +10,8 @@ import oracle
 from roomreel import pipeline
 from roomreel.core.errors import RoomreelError
 from roomreel.core.files import atomic
-from roomreel.core.progress import SILENT
-from roomreel.core.project import Project
+from roomreel.core.progress import SILENT, Progress
+from roomreel.core.project import NoSummary, Project
 
 
 class Runs(BaseModel):
@@ -42,6 +42,13 @@ def test_a_stage_runs_again_only_when_its_inputs_settings_or_outputs_change(tmp_
     (root / "out").unlink()
     assert run(root, 2) == 4
     assert not list(root.glob("*edited*"))
+
+
+def test_a_skipped_stage_is_routine_for_a_caller_who_keeps_that_apart(tmp_path):
+    notes, log, project = [], [], Project.create(tmp_path)
+    for progress in (SILENT, Progress(on_note=notes.append, on_routine=log.append), Progress(on_note=notes.append)):
+        project.run_stage("s", lambda _: NoSummary(), NoSummary, settings={}, inputs=[], outputs=[], progress=progress)
+    assert len(notes) == len(log) == 1
 
 
 def test_a_folder_with_the_users_own_photos_does_not_become_a_project(tmp_path):

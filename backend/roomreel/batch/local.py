@@ -43,7 +43,7 @@ async def _ask(worker: Worker, request: m.Submit, label: str, progress: Progress
     def report(event: m.Progress | m.Note) -> None:
         if isinstance(event, m.Progress):
             progress.on_update(Update(f"{label}: {event.task}", event.fraction))
-        elif not event.text.startswith("Up to date"):
+        elif not event.routine:
             progress.note(f"{label}: {event.text}")
 
     asking = asyncio.ensure_future(worker.ask(request, report))

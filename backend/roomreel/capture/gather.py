@@ -21,13 +21,12 @@ from roomreel.core.arrays import Floats
 from roomreel.core.errors import RoomreelError
 from roomreel.core.files import remove, set_aside, value_hash, write_document
 from roomreel.core.images import write_image
+from roomreel.core.limits import LONGEST_KEPT
 from roomreel.core.progress import Progress
 from roomreel.core.project import Project
 
 STAGE = "reconstruct"
 """One name for both stages, so that each knows the other's `photos/` for the project's own."""
-_LONGEST = 5120
-"""Enough for a move across a photo in 4K."""
 _MOST_IN_FULL = 100
 """More photos than this are a walk, of which the film shows the splats."""
 
@@ -99,7 +98,7 @@ def write_album(
         (target := out / folder / frame.name).parent.mkdir(parents=True, exist_ok=True)
         original = listing.folder / frame.origin if listing and few and not frame.video else None
         if original and max(photos.stored_size(original)) > max(frame.size):
-            write_image(target, photos.read_photo(original, _LONGEST), [cv2.IMWRITE_JPEG_QUALITY, 95])
+            write_image(target, photos.read_photo(original, LONGEST_KEPT), [cv2.IMWRITE_JPEG_QUALITY, 95])
         else:
             shutil.copyfile(cache / "frames" / frame.name, target)
         warp = warps.get(frame.name)

@@ -8,6 +8,8 @@ from pydantic import AfterValidator, Field
 MOST_FRAMES = 200_000
 MOST_SPLATS = 20_000_000
 LONGEST_SIDE = 16_384
+LONGEST_KEPT = 5120
+"""The longer side of a photo that is kept to be shown: enough for a move across it in 4K."""
 
 
 def _even(size: tuple[int, int]) -> tuple[int, int]:

@@ -27,8 +27,10 @@ class Progress:
 
     on_update: Callable[[Update], None] = lambda update: None
     on_note: Callable[[str], None] = lambda text: None
-    """Receives lines that the user should read: a photo left out, the device chosen, a stage skipped."""
+    """Receives lines that the user should read: a photo left out, a download, a file set aside."""
     is_cancelled: Callable[[], bool] = lambda: False
+    on_routine: Callable[[str], None] | None = None
+    """Receives, in place of `on_note`, the lines that only a log needs, such as that a stage was skipped."""
 
     def update(self, task: str, fraction: float | None = None) -> None:
         """Report progress, and raise `Cancelled` if the caller has asked to stop."""
@@ -36,8 +38,8 @@ class Progress:
             raise Cancelled
         self.on_update(Update(task, fraction))
 
-    def note(self, text: str) -> None:
-        self.on_note(text)
+    def note(self, text: str, *, routine: bool = False) -> None:
+        (self.on_routine if routine and self.on_routine else self.on_note)(text)
 
     def track(self, task: str, items: Iterable[T], total: int) -> Iterator[T]:
         """Yield `items`, reporting before each one and after the last."""

@@ -37,6 +37,10 @@ class Versioned(BaseModel, allow_inf_nan=False):
         return version
 
 
+class NoSummary(BaseModel):
+    """The result of a stage that has only its files to show."""
+
+
 class _Finished(BaseModel):
     settings: dict[str, JsonValue]
     inputs: str
@@ -216,7 +220,7 @@ class Project:
         key = value_hash([settings, list(hashes.values())])
         last = self._manifest().stages.get(name)
         if last and last.inputs == key and all(path.exists() for path in outputs):
-            progress.note(f"Up to date: {', '.join(map(self.relative, outputs))}")
+            progress.note(f"Up to date: {', '.join(map(self.relative, outputs))}", routine=True)
             return summary.model_validate(last.summary)
         ours = last.outputs if last else {}
         edited = [path for path in outputs if path.exists() and content_hash(path) != ours.get(self.relative(path))]

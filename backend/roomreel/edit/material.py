@@ -34,7 +34,7 @@ _CLEARANCE, _APPROACH = 0.7, 2.2
 class Material:
     def __init__(self, project: Project, progress: Progress) -> None:
         self.project, self.progress = project, progress
-        self.quiet = replace(progress, on_note=lambda _: None)
+        self.quiet = replace(progress, on_note=lambda _: None, on_routine=None)
         self.path = cache(partial(CameraPath.from_project, project))
         self.hash = cache(content_hash)
         self.rooms_along = cache(self._rooms_along)

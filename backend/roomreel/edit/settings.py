@@ -10,6 +10,7 @@ from roomreel.capture.album import ADDED, Album
 from roomreel.capture.frames import write_frame
 from roomreel.core.errors import RoomreelError
 from roomreel.core.files import atomic, content_hash, set_aside, write_document
+from roomreel.core.limits import LONGEST_KEPT
 from roomreel.core.progress import Progress
 from roomreel.core.project import Project
 from roomreel.edit.graphics.brand import Brand, brand_file
@@ -18,8 +19,6 @@ from roomreel.edit.privacy.wishes import Privacy, privacy_file
 from roomreel.edit.sound import read_sound
 from roomreel.edit.story.board import Options, Storyboard
 from roomreel.edit.typed import read_typed
-
-_LONGEST = 5120
 
 
 class Settings(BaseModel):
@@ -118,7 +117,7 @@ def _photo(project: Project, name: str) -> str:
         if file.resolve() in ((project.root / picture.file).resolve(), (project.photos / picture.name).resolve()):
             return picture.name
     try:
-        pixels = photos.read_photo(file, _LONGEST)
+        pixels = photos.read_photo(file, LONGEST_KEPT)
     except photos.UNREADABLE as error:
         raise RoomreelError(f"{file} {photos.unreadable(name, file, error).reason}. Choose another photo.") from None
     write_frame(target := project.folder(project.root / ADDED) / f"{file.stem}-{content_hash(file)[:8]}.jpg", pixels)

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from pydantic import BaseModel, JsonValue
+from pydantic import JsonValue
 
 from roomreel.capture.frames import write_frame
 from roomreel.core.arrays import Size
@@ -10,7 +10,7 @@ from roomreel.core.errors import RoomreelError
 from roomreel.core.files import value_hash
 from roomreel.core.limits import LONGEST_SIDE, MOST_FRAMES
 from roomreel.core.progress import SILENT
-from roomreel.core.project import Project
+from roomreel.core.project import NoSummary, Project
 from roomreel.edit.delivery.shelf import recall_outdated
 from roomreel.edit.material import Material
 from roomreel.edit.privacy.veils import Veils
@@ -26,10 +26,6 @@ from roomreel.narration.home import Span
 _FADE_SECONDS = 0.5
 
 
-class _Built(BaseModel):
-    pass
-
-
 def build_timeline(material: Material, *, uncut: bool = False) -> Timeline:
     """Bring the storyboard and `tour.json` up to date, and return the second as it stands, with the user's edits.
 
@@ -38,10 +34,10 @@ def build_timeline(material: Material, *, uncut: bool = False) -> Timeline:
     project, (fresh, notes) = material.project, _assemble(material)
     recall_outdated(material)
 
-    def work(_: str) -> _Built:
+    def work(_: str) -> NoSummary:
         fresh.write(project)
         write_report(material, fresh, notes)
-        return _Built()
+        return NoSummary()
 
     if project.is_as_made("recut", project.timeline):
         # Its maker still has it, so there is nothing to keep if it is replaced.
@@ -53,7 +49,7 @@ def build_timeline(material: Material, *, uncut: bool = False) -> Timeline:
     project.run_stage(
         "edit",
         work,
-        _Built,
+        NoSummary,
         settings=_settings(fresh),
         inputs=[],
         outputs=[project.timeline],

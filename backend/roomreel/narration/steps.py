@@ -4,17 +4,13 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from pydantic import BaseModel, JsonValue
+from pydantic import JsonValue
 
 from roomreel.core.files import Document, atomic, read_document, value_hash, write_document
 from roomreel.core.models import ModelUnavailable
 from roomreel.core.progress import Progress
-from roomreel.core.project import Project
+from roomreel.core.project import NoSummary, Project
 from roomreel.narration.models import Models, Role
-
-
-class _Done(BaseModel):
-    pass
 
 
 def run_with_models(
@@ -35,13 +31,13 @@ def run_with_models(
     """
 
     def run(models: Models | None) -> None:
-        def work(_: str) -> _Done:
+        def work(_: str) -> NoSummary:
             write_document(file, make(models and replace(models)))  # The copy takes what it loaded with it.
-            return _Done()
+            return NoSummary()
 
         used: JsonValue = [models.setting(role) for role in roles] if models else None
         full = settings | {"models": used}
-        project.run_stage(name, work, _Done, settings=full, inputs=inputs, outputs=[file], progress=progress)
+        project.run_stage(name, work, NoSummary, settings=full, inputs=inputs, outputs=[file], progress=progress)
 
     try:
         run(models)
@@ -56,11 +52,11 @@ def write_stage(
 ) -> None:
     """Write text files, unless the last run wrote the same. Those that the user has edited since are kept."""
 
-    def work(_: str) -> _Done:
+    def work(_: str) -> NoSummary:
         for file, text in texts.items():
             with atomic(file) as draft:
                 draft.write_text(text, encoding="utf-8")
-        return _Done()
+        return NoSummary()
 
     settings: dict[str, JsonValue] = {"texts": value_hash(list(texts.values())), "voice": voice}
-    project.run_stage(name, work, _Done, settings=settings, inputs=[], outputs=list(texts), progress=progress)
+    project.run_stage(name, work, NoSummary, settings=settings, inputs=[], outputs=list(texts), progress=progress)

@@ -90,8 +90,7 @@ def speak(
 def retime(project: Location, *, progress: Progress = SILENT) -> None:
     """If there is a script, move its cues with their rooms in `tour.json`, and speak what has changed."""
     if NarrationFiles.of(Project.open(Path(project))).script.exists():
-        news = replace(progress, on_note=lambda text: None if text.startswith("Up to date") else progress.note(text))
-        speak(project, progress=news)
+        speak(project, progress=replace(progress, on_routine=lambda _: None))
 
 
 def _told(summary: NarrationSummary, progress: Progress) -> NarrationSummary:

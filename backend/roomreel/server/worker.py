@@ -80,7 +80,12 @@ def _work(pipe: "Connection[m.Message, m.Request[m.Reply]]", cancelled: ctypes.c
             last_task, last_time = update.task, now
             send(m.Progress(update.task, update.fraction))
 
-    progress = Progress(on_update, lambda text: send(m.Note(text)), lambda: cancelled.value)
+    progress = Progress(
+        on_update,
+        lambda text: send(m.Note(text)),
+        lambda: cancelled.value,
+        lambda text: send(m.Note(text, routine=True)),
+    )
     try:
         while True:
             send(_reply(pipe.recv(), progress))

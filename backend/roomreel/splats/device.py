@@ -33,7 +33,8 @@ def choose_rasteriser(device: Device, progress: Progress) -> Rasteriser:
     obstacle = "you asked for it" if device == "cpu" else probe_cuda(progress)
     check_device(device)
     rasteriser = CpuRasteriser() if obstacle else _gsplat()
-    progress.note(f"Using {rasteriser.name}: {obstacle or 'its kernels run here'}")
+    expected = device == "cpu" or obstacle == _missing_part()  # A GPU that is there and fails is news.
+    progress.note(f"Using {rasteriser.name}: {obstacle or 'its kernels run here'}", routine=expected)
     return rasteriser
 
 
