@@ -152,3 +152,23 @@ def test_capture_order_sorts_the_timed_and_leaves_the_rest(times):
 def test_natural_order_follows_the_numbers(numbers, prefix):
     files = [Path(f"{prefix}_{number}.jpg") for number in numbers]
     assert sorted(files, key=natural_key) == [Path(f"{prefix}_{number}.jpg") for number in sorted(numbers)]
+
+
+def test_a_linked_folder_is_named_and_not_followed(tmp_path):
+    save(tmp_path / "elsewhere/a.jpg", 9)
+    (tmp_path / "in").mkdir()
+    (tmp_path / "in/Kitchen").symlink_to(tmp_path / "elsewhere")
+    with pytest.raises(RoomreelError, match="Kitchen is a link"):
+        list_source(tmp_path / "in")
+    for seed in range(3):
+        save(tmp_path / f"in/{seed}.jpg", seed)
+    capture = read(tmp_path / "in")
+    assert (len(capture.frames), [one.name for one in capture.left_out]) == (3, ["Kitchen"])
+
+
+@pytest.mark.parametrize(("name", "fault"), [("a:b/1.jpg", "like a drive"), ("S\udce9jour/1.jpg", "not UTF-8")])
+def test_a_name_that_a_project_cannot_hold_is_refused(tmp_path, name, fault):
+    save(tmp_path / name)
+    with pytest.raises(RoomreelError, match=f"1.jpg .*{fault}.*Rename") as raised:
+        list_source(tmp_path, for_scene=False)
+    assert str(raised.value).isprintable()

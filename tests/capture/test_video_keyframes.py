@@ -27,11 +27,12 @@ def pan(offsets, seed=0):
     return [np.ascontiguousarray(whole[:, int(x) : int(x) + 320]) for x in offsets]
 
 
-def write_video(file, pictures, times=None, rotation=0):
+def write_video(file, pictures, times=None, rotation=0, stretch=1):
     with av.open(str(file), "w") as container:
         stream = container.add_stream("libx264", 30, {"preset": "ultrafast", "crf": "16"})
         stream.height, stream.width = pictures[0].shape[:2]
         stream.codec_context.time_base = Fraction(1, 1000)
+        stream.codec_context.sample_aspect_ratio = Fraction(stretch)
         if rotation:
             stream.set_display_rotation(rotation)
         for number, pixels in enumerate(pictures):
@@ -130,3 +131,20 @@ def test_a_video_past_the_limit_is_refused_before_it_is_decoded(tmp_path):
 
 def test_a_fast_turn_is_no_cut_and_keeps_every_frame():
     assert picked(pan(np.arange(0, 1200, 150))) == [(0, index) for index in range(8)]
+
+
+@pytest.mark.parametrize("rotation", [0, 90])
+def test_anamorphic_video_gets_square_pixels(tmp_path, rotation):
+    pictures = pan([0, 40, 40, 60])
+    stored = [np.rot90(p, -rotation // 90) for p in pictures]
+    squeezed = [cv2.resize(p, None, fx=0.75, fy=1, interpolation=cv2.INTER_AREA) for p in stored]
+    file = write_video(tmp_path / "a.mp4", squeezed, rotation=rotation, stretch="4/3")
+    first = read_image(tmp_path / "frames" / read(file, tmp_path).frames[0].name)
+    assert first.shape == pictures[0].shape
+    assert np.abs(first.astype(int) - pictures[0]).mean() < 5
+
+
+@pytest.mark.parametrize("spoil", [np.zeros_like, lambda pixels: pixels[:16]], ids=["blank", "tiny"])
+def test_a_video_that_shows_nothing_is_named(tmp_path, spoil):
+    capture = read(write_video(tmp_path / "a.mp4", list(map(spoil, pan([0, 40, 80])))), tmp_path)
+    assert (capture.frames, capture.videos, [one.name for one in capture.left_out]) == ([], [], ["a.mp4"])

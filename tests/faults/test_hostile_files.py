@@ -138,7 +138,7 @@ def test_a_cloud_that_claims_a_billion_points_is_refused_at_once(project, form):
     (project / "scene/dense.ply").write_text(
         f"ply\nformat {form} 1.0\nelement vertex {10**9}\n{properties}end_header\n"
     )
-    refused_at_once("dense.ply", lambda: pipeline.read_scene(project))
+    refused_at_once("dense.ply", lambda: pipeline.read_scene(project).dense)
 
 
 @pytest.mark.parametrize("name", ["cameras.bin", "images.bin", "points3D.bin", "frames.bin", "rigs.bin"])

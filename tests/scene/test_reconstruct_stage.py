@@ -11,11 +11,10 @@ from scene_support import ROOM, WALK, run
 
 from benchmarks.reconstruct_rooms import CAMERA, CEILING, photograph, pose, render, room, walk
 from roomreel.core.cameras import Camera
-from roomreel.core.errors import Cancelled, RoomreelError
+from roomreel.core.errors import Cancelled, NoOverlap, RoomreelError
 from roomreel.core.files import content_hash
 from roomreel.core.images import read_image, write_image
 from roomreel.core.progress import Progress
-from roomreel.scene.stage import NoOverlap
 
 
 @pytest.fixture(scope="module")
@@ -147,3 +146,11 @@ def test_without_models_the_job_goes_on_and_says_so(photos, tmp_path, monkeypatc
     assert result.summary.placed == len(WALK)
     assert ["cannot be loaded" in note for note in result.notes] == [True, True]
     assert read_image(result.project.scene / "plan.png").std() > 10
+
+
+def test_an_edited_report_is_kept_when_the_scene_is_made_again(photos, tmp_path):
+    scene = run(photos, tmp_path / "project").project.scene
+    (scene / "report.md").write_text("Shoot the hall again on Monday.")
+    run(photos, tmp_path / "project", known_distance="camera=1.5")
+    assert [file.read_text() for file in scene.glob("*.edited-*")] == ["Shoot the hall again on Monday."]
+    assert "the distance that you gave" in (scene / "report.md").read_text()

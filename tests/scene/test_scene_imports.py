@@ -10,6 +10,7 @@ from scene_support import ROOM, WALK, run
 from scipy.spatial.transform import Rotation
 
 from benchmarks.reconstruct_rooms import CAMERA, photograph, render
+from roomreel.capture.frames import MAX_FRAMES
 from roomreel.core.cameras import Camera
 from roomreel.core.errors import RoomreelError
 from roomreel.core.images import read_image
@@ -155,3 +156,27 @@ def test_a_truncated_model_gets_one_clear_error(source, tmp_path, name):
     file.write_bytes(file.read_bytes()[: file.stat().st_size // 2])
     with pytest.raises(RoomreelError, match="not a whole COLMAP model"):
         run(source, tmp_path / "project")
+
+
+def test_photos_named_by_the_clock_are_imported(source, tmp_path):
+    names = [f"10:00:0{number}.jpg" for number in range(len(NAMES))]
+    for old, new in zip(NAMES, names, strict=True):
+        (source / "images" / old).rename(source / "images" / new)
+    write(true_model(LENS, POSES, names), source / "sparse/0")
+    views = run(source, tmp_path / "project").scene.views
+    assert [view.name for view in views] == [name.replace(":", "-") for name in names]
+
+
+def test_a_model_of_spherical_cameras_is_refused(source):
+    camera = pycolmap.Camera.create_from_model_name(1, "EQUIRECTANGULAR", 100, 320, 160)
+    write(true_model(camera, POSES, NAMES), source / "sparse/0")
+    with pytest.raises(RoomreelError, match="360° cameras"):
+        find_import(source)
+
+
+def test_an_import_of_too_many_photos_is_refused(source):
+    document = transforms([f"images/{name}" for name in NAMES], fl_x=200, w=320, h=240)
+    document["frames"] *= MAX_FRAMES // len(NAMES) + 1
+    (source / "transforms.json").write_text(json.dumps(document))
+    with pytest.raises(RoomreelError, match="over the limit"):
+        find_import(source)

@@ -9,6 +9,7 @@ from roomreel.core.arrays import Pixels, Size
 from roomreel.core.errors import NoOverlap
 from roomreel.core.images import write_image
 from roomreel.core.limits import Inner
+from roomreel.core.progress import Progress
 
 MIN_FRAMES, MAX_FRAMES = 3, 3000
 
@@ -47,6 +48,11 @@ class LeftOut(BaseModel):
     reason: str
 
 
+def first_causes(left_out: list[LeftOut]) -> str:
+    """Sentences for an error message, each after a space."""
+    return "".join(f" {photo.name} {photo.reason}." for photo in left_out[:3])
+
+
 class Capture(BaseModel):
     frames: list[Frame]
     """In capture order."""
@@ -58,11 +64,15 @@ class Capture(BaseModel):
 
     def require_enough(self) -> None:
         if len(self.frames) < MIN_FRAMES:
-            causes = "".join(f" {photo.name} {photo.reason}." for photo in self.left_out[:3])
             raise NoOverlap(
-                f"Only {len(self.frames)} usable pictures were found, and a scene needs {MIN_FRAMES}.{causes} "
-                "Add photos, or film while you walk."
+                f"Only {len(self.frames)} usable pictures were found, and a scene needs {MIN_FRAMES}."
+                f"{first_causes(self.left_out)} Add photos, or film while you walk."
             )
+
+    def tell(self, left_out: list[LeftOut], progress: Progress) -> None:
+        """Give the user the notes, and name what the stage has left out in the end."""
+        for note in [*self.notes, *(f"Left out {photo.name}: it {photo.reason}" for photo in left_out)]:
+            progress.note(note)
 
 
 def jpeg_names(names: list[str]) -> list[str]:

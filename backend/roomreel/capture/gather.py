@@ -1,6 +1,4 @@
-"""The stage that takes photos and clips into a project without placing them, and the album that it shares with
-`reconstruct`.
-"""
+"""Taking photos and clips into a project's album, as a stage of its own or for `reconstruct`."""
 
 import os
 import shutil
@@ -13,7 +11,7 @@ from pydantic import BaseModel
 
 from roomreel.capture import photos
 from roomreel.capture.album import CLIPS, RECORD, Album, Clip, Picture
-from roomreel.capture.frames import Capture, Frame, LeftOut
+from roomreel.capture.frames import Capture, Frame, LeftOut, Video, first_causes
 from roomreel.capture.ingest import ingest_once, working_folder
 from roomreel.capture.listing import Listing, list_source
 from roomreel.capture.workers import map_threads
@@ -51,7 +49,7 @@ def gather(source: Path, root: Path, photo_size: int, progress: Progress) -> Alb
         cache = working_folder(project, listing.names, files, photo_size)
         capture = ingest_once(listing, cache, photo_size, progress)
         if not (capture.frames or capture.panoramas):
-            causes = "".join(f" {photo.name} {photo.reason}." for photo in capture.left_out[:3])
+            causes = first_causes(capture.left_out)
             raise RoomreelError(f"{source} has no picture that can be shown.{causes} Add photos or clips.")
         remove(cache / "out")
         album = write_album(capture, cache, "photos", listing, {}, progress)
@@ -61,8 +59,7 @@ def gather(source: Path, root: Path, photo_size: int, progress: Progress) -> Alb
         move_contents(cache / "out", project.root)
         for done in ("capture.json", "frames", "matches.safetensors"):
             remove(cache / done)
-        for note in [*capture.notes, *(f"Left out {photo.name}: it {photo.reason}" for photo in album.left_out)]:
-            progress.note(note)
+        capture.tell(album.left_out, progress)
         return AlbumSummary.of(album)
 
     with project.exclusive():
@@ -115,14 +112,18 @@ def write_album(
         pictures=map_threads("Keeping the photos", keep, frames, progress),
         left_out=[photo for photo in capture.left_out if photo.name not in shown],
     )
-    for video in capture.videos if listing else ():
-        assert listing
-        progress.update(f"Copying {video.name}")
-        album.clips.append(clip := Clip(**video.model_dump(), file=f"album/{CLIPS}/{video.name}"))
-        (out / clip.file).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(listing.folder / video.name, out / clip.file)
+    if listing:
+        album.clips = [_keep_clip(video, listing.folder, out, progress) for video in capture.videos]
     write_document(out / "album" / RECORD, album)
     return album
+
+
+def _keep_clip(video: Video, source: Path, out: Path, progress: Progress) -> Clip:
+    progress.update(f"Copying {video.name}")
+    clip = Clip(**video.model_dump(), file=f"album/{CLIPS}/{video.name}")
+    (out / clip.file).parent.mkdir(parents=True, exist_ok=True)
+    shutil.copyfile(source / video.name, out / clip.file)
+    return clip
 
 
 def move_contents(new: Path, root: Path, merged: str | None = None) -> None:

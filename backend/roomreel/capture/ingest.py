@@ -30,23 +30,7 @@ def ingest(listing: Listing, folder: Path, longest: int, progress: Progress) -> 
     names = jpeg_names(listing.names)
     capture = _copy_photos(listing, names, folder, longest, progress)
     for file, name in zip(listing.videos, names[len(listing.photos) :], strict=True):
-        count, steadiness = len(capture.frames), Steadiness()
-        try:
-            for frame in _copy_keyframes(file, listing.name(file), folder, name, longest, steadiness, progress):
-                first_clip = capture.frames[count - 1].clip + 1 if count else 0
-                capture.frames.append(frame.model_copy(update={"clip": first_clip + frame.clip}))
-                if len(capture.frames) > MAX_FRAMES:
-                    raise RoomreelError(f"{file} needs more than {MAX_FRAMES} keyframes, which is the limit. Trim it.")
-        except video.UNREADABLE as error:
-            if len(capture.frames) == count:
-                capture.left_out.append(photos.unreadable(listing.name(file), file, error))
-            else:
-                capture.notes.append(f"{listing.name(file)} is damaged after {capture.frames[-1].origin}")
-        if len(capture.frames) > count:
-            seconds, roughness = steadiness.seconds, steadiness.roughness()
-            capture.videos.append(
-                Video(name=listing.name(file), fps=video.rate(file), seconds=seconds, roughness=roughness)
-            )
+        _add_video(capture, file, listing.name(file), folder, name, longest, progress)
     return capture
 
 
@@ -81,7 +65,7 @@ def _copy_photos(listing: Listing, names: list[str], folder: Path, longest: int,
         frame = Frame(name=name, origin=listing.name(file), size=size, lens=f"{tags.lens}|{size}", focal=focal)
         return frame, tags.taken, hashlib.sha256(pixels.tobytes()).digest()
 
-    capture = Capture(frames=[], left_out=[])
+    capture = Capture(frames=[], left_out=list(listing.left_out))
     first: dict[bytes, str] = {}
     times = []
     for result in map_threads("Reading photos", copy, range(len(listing.photos)), progress) if listing.photos else ():
@@ -103,6 +87,28 @@ def _copy_photos(listing: Listing, names: list[str], folder: Path, longest: int,
     return capture
 
 
+def _add_video(
+    capture: Capture, file: Path, origin: str, folder: Path, name: str, longest: int, progress: Progress
+) -> None:
+    count, steadiness = len(capture.frames), Steadiness()
+    first_clip, fault = capture.frames[-1].clip + 1 if count else 0, None
+    try:
+        for frame in _copy_keyframes(file, origin, folder, name, longest, steadiness, progress):
+            capture.frames.append(frame.model_copy(update={"clip": first_clip + frame.clip}))
+            if len(capture.frames) > MAX_FRAMES:
+                raise RoomreelError(f"{file} needs more than {MAX_FRAMES} keyframes, which is the limit. Trim it.")
+    except video.UNREADABLE as error:
+        fault = photos.unreadable(origin, file, error)
+    if len(capture.frames) == count:
+        capture.left_out.append(fault or LeftOut(name=origin, reason="is blank, or too small"))
+        return
+    if fault:
+        capture.notes.append(f"{origin} is damaged after {capture.frames[-1].origin}")
+    capture.videos.append(
+        Video(name=origin, fps=video.rate(file), seconds=steadiness.seconds, roughness=steadiness.roughness())
+    )
+
+
 def _copy_keyframes(
     file: Path, origin: str, folder: Path, name: str, longest: int, steadiness: Steadiness, progress: Progress
 ) -> Iterator[Frame]:
@@ -115,6 +121,8 @@ def _copy_keyframes(
 
     for number, (cuts, (time, decoded)) in enumerate(pick_keyframes(video.decode(file), grey), 1):
         pixels, own_name = video.picture(decoded, longest), f"{name.removesuffix('.jpg')}{file.suffix}-{number:04}.jpg"
+        if min(pixels.shape[:2]) < _MIN_SIDE:
+            return
         write_frame(folder / own_name, pixels)
         size, moment = (pixels.shape[1], pixels.shape[0]), f"{origin} at {int(time // 60)}:{time % 60:04.1f}"
         # After a cut the camera may be another, such as a drone's.

@@ -46,14 +46,14 @@ def decode(
 ) -> Generator[tuple[float, av.VideoFrame], None, None]:
     """Frames with their time from the start, by default at most 16 a second: a walking camera moves little in less.
 
-    With `since`, most of those before that time are passed over.
+    With `since`, most of those before that time are passed over. Anamorphic frames are stretched to square pixels.
     """
     with av.open(str(file), metadata_errors="ignore") as container:
         stream = container.streams.video[0]
         stream.thread_type = "AUTO"
         # Each decoding thread holds several full frames.
         stream.thread_count = min(cv2.getNumberOfCPUs() + 1, 8)
-        start, last = None, -np.inf
+        start, last, stretch = None, -np.inf, stream.sample_aspect_ratio or 1
         if since > _SEEK_MARGIN and stream.time_base and (first := next(container.decode(stream))).pts is not None:
             start = first.time
             container.seek(int((start + since - _SEEK_MARGIN) / stream.time_base), stream=stream)
@@ -64,7 +64,13 @@ def decode(
             start = time if start is None else start
             if abs(time - last) >= interval:
                 last = time
-                yield time - start, frame
+                yield time - start, frame if stretch == 1 else _stretched(frame, float(stretch))
+
+
+def _stretched(frame: av.VideoFrame, stretch: float) -> av.VideoFrame:
+    """`stretch` is a pixel's width over its height. Beyond any lens's, it is taken for a wrong tag."""
+    width = 2 * round(frame.width * stretch / 2) if 0.3 < stretch < 3 else frame.width
+    return frame.reformat(width, frame.height, interpolation="BICUBIC")
 
 
 def thumbnail(frame: av.VideoFrame, longest: int) -> Pixels:

@@ -1,7 +1,7 @@
 """Turning imported cameras into working copies and a solution, as if they had been solved here."""
 
 from dataclasses import replace
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 import numpy as np
 import pycolmap
@@ -24,10 +24,7 @@ _QUARTER_TURN = np.array([[0, -1, 0, 0], [1, 0, 0, 0], [0, 0, 1, 0], [0, 0, 0, 1
 
 def adopt(found: Import, folder: Path, masks: Path, longest: int, progress: Progress) -> tuple[Capture, Solution]:
     """Write upright pinhole copies into `folder`. An import without points gets them from its photos."""
-    inside = [
-        PurePosixPath(*(p for p in photo.name.split("/") if p.strip(".") and ":" not in p)) for photo in found.photos
-    ]
-    jobs = list(zip(found.photos, jpeg_names(list(map(str, inside))), strict=True))
+    jobs = list(zip(found.photos, jpeg_names(list(map(_within_folder, found.names))), strict=True))
     results = map_threads("Reading photos", lambda job: _copy(job[0], folder / job[1], longest), jobs, progress)
     capture, posed = Capture(frames=[], left_out=list(found.left_out), notes=found.notes), []
     lenses: dict[str, pycolmap.Camera] = {}
@@ -55,6 +52,11 @@ def adopt(found: Import, folder: Path, masks: Path, longest: int, progress: Prog
         xy, tracks = matches.xy, triangulate(poses, matches.xy, explained(poses, matches.xy, matches.pairs, 1.5), 1.5)
         tracks = tracks.keeping((tracks.parallax > MIN_PARALLAX)[tracks.point])
     return capture, Solution(poses, xy, tracks, np.full(len(posed), 0 if len(tracks.points) else -1))
+
+
+def _within_folder(name: str) -> str:
+    """A model may name its photos by any path, with a drive or with `..`."""
+    return "/".join(part for part in name.replace(":", "-").split("/") if part.strip("."))
 
 
 def _copy(photo: Posed, target: Path, longest: int) -> Posed | LeftOut:

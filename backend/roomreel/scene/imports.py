@@ -5,15 +5,15 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 
 import numpy as np
 import pycolmap
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
-from roomreel.capture.frames import LeftOut
+from roomreel.capture.frames import MAX_FRAMES, MIN_FRAMES, LeftOut
 from roomreel.capture.listing import natural_key
 from roomreel.capture.photos import SUFFIXES, UNREADABLE, stored_size
 from roomreel.core.arrays import Floats, Ints
 from roomreel.core.errors import RoomreelError
 from roomreel.core.files import read_document
-from roomreel.scene.sparse import open_model
+from roomreel.scene.sparse import open_model, world_from_camera
 
 TRANSFORMS = "transforms.json"
 _MODEL_PLACES = (".", "sparse", "sparse/*", "colmap/sparse/*", "[0-9]", "[0-9][0-9]")
@@ -73,11 +73,15 @@ def _checked(source: Path, found: Import) -> Import:
     missing = [
         LeftOut(name=p.name, reason="is listed, but its file is missing") for p in found.photos if not p.file.is_file()
     ]
-    if len(photos) < 3:
+    if len(photos) < MIN_FRAMES:
         example = f", and {missing[0].name} is not among them" if missing else ""
         raise RoomreelError(
             f"Only {len(photos)} photos of {source} were found{example}. Put them in its 'images' folder."
         )
+    if len(photos) > MAX_FRAMES:
+        raise RoomreelError(f"{source} has {len(photos)} photos, over the limit of {MAX_FRAMES}. Export fewer.")
+    if not all(photo.camera.is_perspective() for photo in photos):
+        raise RoomreelError(f"{source} has 360° cameras. Export it with perspective or fisheye ones.")
     return Import(photos, found.points, found.model_files, missing + found.left_out, found.notes)
 
 
@@ -108,10 +112,9 @@ def _from_colmap(source: Path, folders: list[Path]) -> Import:
     place = max(places, key=lambda place: sum((place / name).is_file() for name in names))
     photos = []
     for name, image in zip(names, images, strict=True):
-        seen = image.get_observation_points2D()
-        pose = np.vstack([image.cam_from_world().inverse().matrix(), [0, 0, 0, 1]])
+        seen, camera = image.get_observation_points2D(), pycolmap.Camera(image.camera.todict())
         xy, ids = np.reshape([p.xy for p in seen], (-1, 2)), np.array([p.point3D_id for p in seen], int)
-        photos.append(Posed(name, place / name, pycolmap.Camera(image.camera.todict()), pose, xy, ids))
+        photos.append(Posed(name, place / name, camera, world_from_camera(image), xy, ids))
     reasons = {
         file.relative_to(place).as_posix(): "is in no model"
         for file in sorted(place.rglob("*"))
@@ -127,10 +130,9 @@ def _from_colmap(source: Path, folders: list[Path]) -> Import:
     return Import(photos, {key: point.xyz.copy() for key, point in model.points3D.items()}, files, left_out, notes)
 
 
-class _Lens(BaseModel):
+class _Lens(BaseModel, allow_inf_nan=False):
     """Each may be given for the file or for a frame."""
 
-    model_config = ConfigDict(allow_inf_nan=False)
     camera_model: str = "OPENCV"
     is_fisheye: bool = False
     camera_angle_x: float | None = Field(None, gt=0, lt=3.1)

@@ -1,6 +1,7 @@
 """A project's reconstruction, as later stages and Blender see it."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
@@ -15,7 +16,7 @@ from roomreel.core.files import read_document
 from roomreel.core.limits import leads_out
 from roomreel.core.project import Project, Versioned
 from roomreel.scene.cloud import Cloud
-from roomreel.scene.sparse import open_model
+from roomreel.scene.sparse import open_model, world_from_camera
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,10 @@ class SceneFiles:
     def report(self) -> Path:
         return self.folder / "report.md"
 
+    @property
+    def every(self) -> list[Path]:
+        return [self.sparse, self.parts, self.origins, self.dense, self.space, self.masks, self.plan, self.report]
+
     def mask(self, name: str) -> Path:
         return mask_file(self.masks, name)
 
@@ -89,8 +94,12 @@ class Scene:
     """(N, 3)"""
     colours: Pixels
     """(N, 3)"""
-    dense: Cloud | None = None
-    """Evenly spaced points on the surfaces that the photos show, blank walls included."""
+    dense_source: Cloud | Path | None = None
+
+    @cached_property
+    def dense(self) -> Cloud | None:
+        """Evenly spaced points on the surfaces that the photos show, blank walls included. Read at first use."""
+        return Cloud.read(self.dense_source) if isinstance(self.dense_source, Path) else self.dense_source
 
     @classmethod
     def from_project(cls, project: Project) -> Self:
@@ -104,7 +113,7 @@ class Scene:
         parts = read_document(files.parts, Parts).part if files.parts.exists() else {}
         masks = {view.name: mask for view in scene.views if (mask := files.mask(view.name)).exists()}
         views = [replace(view, part=parts.get(view.name, 0), mask=masks.get(view.name)) for view in scene.views]
-        return replace(scene, views=views, dense=Cloud.read(files.dense) if files.dense.exists() else None)
+        return replace(scene, views=views, dense_source=files.dense if files.dense.exists() else None)
 
     @classmethod
     def from_colmap(cls, model: pycolmap.Reconstruction, photos: Path) -> Self:
@@ -113,9 +122,8 @@ class Scene:
         ids = np.array([point_id for point_id, _ in points], np.int64)
         views = []
         for image in map(model.image, sorted(model.reg_image_ids())):
-            pose = np.vstack([image.cam_from_world().inverse().matrix(), [0, 0, 0, 1]])
             lens = image.camera.calibration_matrix()[[0, 1, 0, 1], [0, 1, 2, 2]]
-            camera = Camera(pose, lens, (image.camera.width, image.camera.height))
+            camera = Camera(world_from_camera(image), lens, (image.camera.width, image.camera.height))
             seen = np.searchsorted(ids, [point.point3D_id for point in image.get_observation_points2D()])
             views.append(View(image.name, photos / image.name, camera, seen))
         return cls(

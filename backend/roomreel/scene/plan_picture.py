@@ -6,6 +6,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from roomreel.core.arrays import Floats, Pixels
+from roomreel.core.cameras import Camera
 from roomreel.scene.advice import Advice
 from roomreel.scene.fuse import SPACING
 from roomreel.scene.space import FREE
@@ -35,8 +36,7 @@ def draw_plan(survey: Survey, advice: Sequence[Advice]) -> Pixels:
 def _panel(survey: Survey, members: list[int], title: str, advice: Sequence[Advice]) -> Pixels:
     cameras = [survey.scene.views[index].camera for index in members]
     eyes = np.array([camera.position for camera in cameras])
-    grid, cloud = survey.space.grids[survey.scene.views[members[0]].part], survey.scene.dense
-    assert cloud is not None
+    grid, cloud = survey.space.grids[survey.scene.views[members[0]].part], survey.dense
     eye = np.median(eyes[:, 2])
     shown = np.flatnonzero(grid.index(cloud.points)[1] & (np.abs(cloud.points[:, 2] - eye + 0.8) < 1.1))
     shown = shown[np.argsort(cloud.points[shown, 2])]
@@ -64,25 +64,33 @@ def _panel(survey: Survey, members: list[int], title: str, advice: Sequence[Advi
     canvas[y, x] = (cloud.colours[shown] * np.where(upright, 0.45, 1)[:, None])[within, None]
 
     image = Image.fromarray(canvas)
-    draw, font = ImageDraw.Draw(image), ImageFont.load_default(20)
-    for index, camera in zip(members, cameras, strict=True):
-        at = to_pixels(camera.position)
-        if index + 1 in members:
-            draw.line([*at, *to_pixels(survey.scene.views[index + 1].camera.position)], _WALK, 2)
+    draw, places = ImageDraw.Draw(image), dict(zip(members, to_pixels(eyes), strict=True))
+    _draw_walk(draw, places, cameras)
+    _draw_advice(draw, places, advice)
+    draw.text((20, 12), title, _INK, ImageFont.load_default(20))
+    draw.text((20, size[1] - 12), _LEGEND, _INK, ImageFont.load_default(16), "ld")
+    return np.asarray(image)
+
+
+def _draw_walk(draw: ImageDraw.ImageDraw, places: dict[int, Floats], cameras: Sequence[Camera]) -> None:
+    """`places` has the pixel of each of the panel's views, by its index in the scene."""
+    for (index, at), camera in zip(places.items(), cameras, strict=True):
+        if index + 1 in places:
+            draw.line([*at, *places[index + 1]], _WALK, 2)
         _arrowhead(draw, at, camera.world_from_camera[:2, 2], 11, _WALK)
-    draw.circle(tuple(to_pixels(eyes[0])), 11, None, _WALK, 3)
+    draw.circle(tuple(places[min(places)]), 11, None, _WALK, 3)
+
+
+def _draw_advice(draw: ImageDraw.ImageDraw, places: dict[int, Floats], advice: Sequence[Advice]) -> None:
+    font = ImageFont.load_default(20)
     for number, tip in enumerate(advice, 1):
-        if tip.view in members:
-            at = to_pixels(survey.scene.views[tip.view].camera.position)
+        if (at := places.get(tip.view)) is not None:
             if tip.heading is not None:
                 end = at + 42 * tip.heading * (1, -1)
                 draw.line([*at, *end], _SHOOT, 5)
                 _arrowhead(draw, end, tip.heading, 20, _SHOOT)
             draw.circle(tuple(at), 15, _SHOOT, "white", 2)
             draw.text(tuple(at), str(number), "white", font, "mm")
-    draw.text((20, 12), title, _INK, font)
-    draw.text((20, size[1] - 12), _LEGEND, _INK, ImageFont.load_default(16), "ld")
-    return np.asarray(image)
 
 
 def _arrowhead(draw: ImageDraw.ImageDraw, at: Floats, heading: Floats, length: float, colour: tuple[int, ...]) -> None:

@@ -1,4 +1,4 @@
-"""The cameras of a capture while they are being solved, and their exchange with COLMAP's models."""
+"""The cameras of a capture while they are being solved, and the rays through their pixels."""
 
 from dataclasses import dataclass, replace
 from typing import Self

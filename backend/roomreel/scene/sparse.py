@@ -3,7 +3,10 @@
 import struct
 from pathlib import Path
 
+import numpy as np
 import pycolmap
+
+from roomreel.core.arrays import Floats
 
 _RECORDS = {
     "points3D.bin": (43, False, struct.Struct("<Q"), 8),
@@ -26,6 +29,10 @@ def open_model(folder: Path) -> pycolmap.Reconstruction:
         return model
     except (struct.error, OverflowError, RuntimeError, IndexError) as error:
         raise ValueError(f"{folder} is not a whole COLMAP model") from error
+
+
+def world_from_camera(image: pycolmap.Image) -> Floats:
+    return np.vstack([image.cam_from_world().inverse().matrix(), [0, 0, 0, 1]])
 
 
 def _step_through(data: bytes, fixed: int, named: bool, count: struct.Struct, item: int) -> None:

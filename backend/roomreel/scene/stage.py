@@ -35,9 +35,9 @@ from roomreel.scene.scale import KnownDistance, load_depth_model
 from roomreel.scene.solution import Solution
 from roomreel.scene.solve import solve
 from roomreel.scene.stereo import DepthMap, depth_maps
-from roomreel.scene.survey import survey
+from roomreel.scene.survey import Survey, survey
 
-__all__ = ["Masks", "NoOverlap", "SceneSummary", "reconstruct"]
+__all__ = ["Masks", "SceneSummary", "reconstruct"]
 
 Masks = Literal["auto", "all", "off"]
 """Mask the people and vehicles that moved, or all of them, or none."""
@@ -88,7 +88,7 @@ def reconstruct(
             SceneSummary,
             settings=settings | {"names": names},
             inputs=inputs,
-            outputs=[project.photos, project.album, files.sparse, files.dense, files.space, files.masks],
+            outputs=[project.photos, project.album, *files.every],
             progress=progress,
         )
 
@@ -121,7 +121,7 @@ class _Job:
         return SceneFiles(self.cache / "out" / "scene")
 
     def run(self, known: KnownDistance | None, masks: Masks) -> SceneSummary:
-        progress, files = self.progress, self.files
+        progress = self.progress
         remove(self.working.masks)
         capture, solver = self._read()
         if masks == "all":
@@ -134,9 +134,11 @@ class _Job:
             assembly, maps = self._measure(capture, solution, known)
 
         model = None if known else load_depth_model(progress)
-        surveyed = survey(assembly.scene, maps, known, model, progress)
+        return self._write(capture, solution, assembly, survey(assembly.scene, maps, known, model, progress))
+
+    def _write(self, capture: Capture, solution: Solution, assembly: Assembly, surveyed: Survey) -> SceneSummary:
+        progress, files = self.progress, self.files
         scene, advice = surveyed.scene, where_to_shoot(capture.frames, assembly.frames, surveyed)
-        assert scene.dense is not None
         left_out = capture.left_out + unplaced(capture.frames, solution, self.working.photos, progress)
         sizes = np.bincount([view.part for view in scene.views])
         summary = SceneSummary(
@@ -144,7 +146,7 @@ class _Job:
             placed=len(scene.views),
             points=len(scene.points),
             left_out=left_out,
-            dense_points=len(scene.dense.points),
+            dense_points=len(surveyed.dense.points),
             masked=sum(view.mask is not None for view in scene.views),
             parts=[Part(photos=n, scale_from=how) for n, how in zip(sizes, surveyed.scale_from, strict=True)],
             advice=[tip.text for tip in advice],
@@ -154,15 +156,14 @@ class _Job:
         write_document(files.parts, Parts(part={view.name: view.part for view in scene.views}))
         write_origins(files.origins, self._origins(surveyed.world_from_solved[0]))
         files.masks.mkdir(exist_ok=True)
-        scene.dense.write(files.dense)
+        surveyed.dense.write(files.dense)
         surveyed.space.write(files.space)
         listing = self.found if isinstance(self.found, Listing) else None
         write_album(capture, self.cache, "album", listing, assembly.warps, progress)
         progress.update("Writing the report")
         write_image(files.plan, draw_plan(surveyed, advice))
         write_report(files.report, files.plan.name, summary)
-        for note in [*capture.notes, *(f"Left out {photo.name}: it {photo.reason}" for photo in left_out)]:
-            progress.note(note)
+        capture.tell(left_out, progress)
         return summary
 
     def _origins(self, world_from_solved: Similarity) -> dict[str, Similarity]:

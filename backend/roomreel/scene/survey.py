@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -15,6 +14,7 @@ from roomreel.scene.cloud import Cloud
 from roomreel.scene.fuse import fuse, surface
 from roomreel.scene.level import level_rotation
 from roomreel.scene.model import Scene
+from roomreel.scene.monocular import DepthModel
 from roomreel.scene.scale import Heights, KnownDistance, ScaleSource, scale_from_distance, scale_from_model
 from roomreel.scene.space import FreeSpace
 from roomreel.scene.stereo import DepthMap
@@ -27,6 +27,7 @@ PART_GAP = 100.0
 @dataclass(frozen=True, eq=False)
 class Survey:
     scene: Scene
+    dense: Cloud
     space: FreeSpace
     scale_from: list[ScaleSource]
     """By part."""
@@ -39,7 +40,11 @@ def _moved(one: DepthMap, by: Similarity) -> DepthMap:
 
 
 def survey(
-    scene: Scene, maps: Sequence[DepthMap], known: KnownDistance | None, depth_model: Any | None, progress: Progress
+    scene: Scene,
+    maps: Sequence[DepthMap],
+    known: KnownDistance | None,
+    depth_model: DepthModel | None,
+    progress: Progress,
 ) -> Survey:
     views, points = list(scene.views), scene.points.copy()
     clouds, grids, sources, moves, next_x = [], [], [], [], None
@@ -82,4 +87,4 @@ def survey(
         grids.append(grid)
         sources.append(source)
         moves.append(whole)
-    return Survey(Scene(views, points, scene.colours, Cloud.joined(clouds)), FreeSpace(grids), sources, moves)
+    return Survey(Scene(views, points, scene.colours), Cloud.joined(clouds), FreeSpace(grids), sources, moves)

@@ -34,10 +34,8 @@ def first_splats(scene: Scene, photos: Sequence[Pixels], most: int) -> Gaussians
         odds = np.maximum(cameras.query(dense)[0], _NEARBY) ** -2  # As many to a pixel far away as near.
         taken = rng.choice(len(dense), min(len(dense), most), replace=False, p=odds / odds.sum())
         gaps = np.isinf(KDTree(dense[taken]).query(points, distance_upper_bound=_GAP)[0])
-        points, colours = (
-            np.vstack([points[gaps], dense[taken]]),
-            np.vstack([colours[gaps], scene.dense.colours[taken]]),
-        )
+        points = np.vstack([points[gaps], dense[taken]])
+        colours = np.vstack([colours[gaps], scene.dense.colours[taken]])
     keep = np.sort(rng.permutation(len(scene.points) + len(points))[:most])
     centres, colours = np.vstack([scene.points, points])[keep], np.vstack([scene.colours, colours])[keep]
     tree = KDTree(centres)
@@ -49,9 +47,9 @@ def first_splats(scene: Scene, photos: Sequence[Pixels], most: int) -> Gaussians
 def without_views(scene: Scene, held: Sequence[View], progress: Progress) -> Scene:
     """The scene less some views, with a dense cloud that owes nothing to their photos."""
     scene = replace(scene, views=[view for view in scene.views if view not in held])
-    if scene.dense is None:
+    if scene.dense_source is None:
         return scene
-    return replace(scene, dense=fuse(fill_blanks(depth_maps(scene, [], progress), progress), progress))
+    return replace(scene, dense_source=fuse(fill_blanks(depth_maps(scene, [], progress), progress), progress))
 
 
 def typical_depth(scene: Scene) -> float:
