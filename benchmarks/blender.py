@@ -8,12 +8,8 @@ PROJECT is a trained project, such as the demo's; it is copied. FOLDER is a chec
 import roomreel  # isort: skip  # noqa: F401  It must load before pycolmap.
 
 import argparse
-import json
-import os
 import shutil
 import struct
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
@@ -21,8 +17,8 @@ import numpy as np
 import pycolmap
 from scipy.spatial.transform import Rotation
 
-from buildtools import extension
-from buildtools.environments import ROOT, interpreter
+from benchmarks.bpy_process import lines_from
+from buildtools.environments import interpreter
 from roomreel.core.images import write_image
 from roomreel.core.project import Project
 
@@ -69,17 +65,9 @@ def main() -> None:
         write_large_project(folder / "large")
         kept = shutil.ignore_patterns("shots", "cache", "edit", "delivery", "narration", "tour*", "storyboard.json")
         shutil.copytree(arguments.project, folder / "home", ignore=kept)
-        (wheel := folder / "roomreel-0-py3-none-any.whl").write_bytes(extension.pure_wheel("roomreel", "0", {}))
-        archive = extension.build(extension.this_platform(), Path(sys.executable), folder, wheel)
-        job = [str(archive), sys.executable, scratch, str(arguments.peer or ""), arguments.only]
-        (folder / "profile").mkdir()
-        command = [arguments.python, ROOT / "benchmarks" / "blender_side.py", json.dumps(job)]
-        environment = os.environ | {"BLENDER_USER_RESOURCES": str(folder / "profile"), "ROOMREEL_ROOM_MODEL": ""}
-        with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as blender:
-            for line in blender.stdout or ():
-                if line.startswith("> "):
-                    print(line[2:], end="", flush=True)
-        sys.exit(blender.returncode)
+        job = [folder, arguments.peer, arguments.only]
+        for line in lines_from(arguments.python, "benchmarks.blender_side", job, ROOMREEL_ROOM_MODEL=""):
+            print(line, flush=True)
 
 
 if __name__ == "__main__":

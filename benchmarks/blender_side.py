@@ -1,7 +1,5 @@
 """Run by `blender` in a Python that has bpy. It advances each step as a window's timer would, and times every turn."""
 
-import importlib
-import json
 import os
 import sys
 import time
@@ -11,17 +9,9 @@ from typing import Any
 import bpy
 import numpy as np
 
+from benchmarks.bpy_side import new_file, say, start
+
 _VIEWPORT = 1280, 720
-
-
-def say(text: str) -> None:
-    print(f"\n> {text}", flush=True)
-
-
-def new_file(addon: Any, project: Path) -> Any:
-    bpy.ops.wm.read_homefile(use_factory_startup=True)
-    bpy.context.scene.roomreel.project = str(project)
-    return addon.tour.Tour.from_scene(bpy.context.scene)
 
 
 def run(addon: Any, tour: Any, step: Any) -> float:
@@ -38,7 +28,7 @@ def run(addon: Any, tour: Any, step: Any) -> float:
     return seconds
 
 
-def time_import(addon: Any, project: Path, peer: str) -> None:
+def time_import(addon: Any, project: Path, peer: str | None) -> None:
     say("A million points and 500 cameras, first with the backend to start and then with it running:")
     run(addon, new_file(addon, project), addon.api.import_project)
     ours = run(addon, new_file(addon, project), addon.api.import_project)
@@ -89,10 +79,8 @@ def time_jobs(addon: Any, tour: Any) -> None:
 
 
 def main() -> None:
-    archive, python, scratch, peer, only = json.loads(sys.argv[1])
-    bpy.ops.extensions.package_install_files(filepath=archive, repo="user_default", enable_on_install=True)
-    addon, folder = importlib.import_module("bl_ext.user_default.roomreel"), Path(scratch)
-    addon.api.preferences().command, addon.api.preferences().connection_file = python, str(folder / "none.json")
+    addon, (scratch, peer, only) = start()
+    folder = Path(scratch)
     say(f"Blender {bpy.app.version_string}")
     parts = only or ["import", "preview", "jobs"]
     if "import" in parts:

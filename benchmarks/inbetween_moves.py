@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from roomreel.paths.camera_path import pose_gaps, poses_from
+from roomreel.core.poses import pose_gaps, poses_from
 from roomreel.paths.spline import interpolate
 
 MOVES, SPAN = 10, 4
