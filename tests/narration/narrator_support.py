@@ -8,8 +8,8 @@ import torch
 import transformers
 from tokenizers.pre_tokenizers import ByteLevel
 
+from roomreel.core.poses import poses_from
 from roomreel.paths.angles import aimed
-from roomreel.paths.camera_path import poses_from
 
 _SPECIAL = ["<|im_start|>", "<|im_end|>", "<|vision_start|>", "<|vision_end|>", "<|image_pad|>", "<|video_pad|>"]
 _TEMPLATE = (

@@ -12,7 +12,12 @@ from pyloudnorm import Meter
 from roomreel import pipeline
 from roomreel.cli.main import main
 from roomreel.core.errors import RoomreelError
+from roomreel.core.models import hub_file
 from roomreel.core.progress import SILENT, Progress
+from roomreel.core.project import Project
+from roomreel.edit.material import Material
+from roomreel.edit.moments import moments
+from roomreel.edit.timeline import Shot
 from roomreel.narration.spatial.transcription import Transcriber
 
 MODELS = "ROOMREEL_ROOM_MODEL", "ROOMREEL_VISION_MODEL", "ROOMREEL_WRITER_MODEL"
@@ -109,6 +114,25 @@ def test_what_a_left_out_photo_told_is_no_longer_said(tmp_path, monkeypatch):
     assert not any("safe" in (project / "narration" / name).read_text() for name in ("captions.srt", "summary.md"))
 
 
+def test_a_shot_that_is_made_long_has_its_words_spread_over_it(named):
+    board = json.loads((file := named / "storyboard.json").read_text())
+    board["shots"][0]["seconds"] = 30
+    file.write_text(json.dumps(board))
+    pipeline.edit(named)
+    pipeline.speak(named)
+    cues = [cue for cue in script_of(named)["cues"] if cue["room"] == "Lounge"]
+    assert [round(cue["start"]) for cue in cues] == [0, 10, 20] and cues[2]["text"] == "Built in 1920."
+
+
+def test_a_path_shows_each_photo_as_it_passes_it(project):
+    pipeline.path(project, method="spline", size=(64, 36))
+    timeline, material = pipeline.edit(project, name="tour"), Material(Project.open(project), SILENT)
+    shots = [Shot(id="all", kind="reconstructed", path="tour", start=0, end=len(material.path("tour")), gap=300)]
+    timeline = timeline.model_copy(update={"shots": shots})
+    (early,), (late,) = (moments(material, timeline, name) for name in ("04.jpg", "09.jpg"))
+    assert 10 < early < late < timeline.frames / 30 and not list(moments(material, timeline, "other.jpg"))
+
+
 def test_too_many_words_are_all_spoken_with_a_note_and_bad_cues_change_nothing(named):
     notes, first = [], script_of(named)["cues"][0]
     long = {"id": first["id"], "end": 2, "text": "This sentence cannot be said in two seconds by anyone at all."}
@@ -125,6 +149,16 @@ def test_no_voice_is_remembered_and_leaves_none_behind(named):
     assert not pipeline.speak(named, voice="none").missing
     pipeline.narrate(named)
     assert not (named / "narration/voice.wav").exists() and script_of(named)["cues"]
+
+
+def test_a_voice_file_is_found_again_from_another_folder(named, tmp_path, monkeypatch):
+    for suffix in (".onnx", ".onnx.json"):
+        own = hub_file("rhasspy/piper-voices", f"en/en_US/ljspeech/medium/en_US-ljspeech-medium{suffix}")
+        shutil.copyfile(own, tmp_path / f"mine{suffix}")
+    monkeypatch.chdir(tmp_path)
+    pipeline.speak(named, voice="mine.onnx")
+    monkeypatch.chdir(named)
+    assert not pipeline.speak(named, cues=[{"start": 1, "end": 3, "text": "New words."}]).missing
 
 
 @pytest.mark.parametrize("option", ["--voice", "--narrator", "--facts"])

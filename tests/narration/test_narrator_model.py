@@ -11,11 +11,11 @@ from scipy.spatial.transform import Rotation
 
 from roomreel.capture.photos import read_photo
 from roomreel.core.errors import RoomreelError
+from roomreel.core.poses import poses_from
 from roomreel.narration.loading import load_vlm
 from roomreel.narration.spatial.model import SpatialVlm
 from roomreel.narration.spatial.prompts import spread
 from roomreel.narration.spatial.trajectory import POSE_WIDTH, WIDTH, trajectory_features
-from roomreel.paths.camera_path import poses_from
 from roomreel.pipeline import SAMPLE_PHOTOS
 
 

@@ -1,5 +1,6 @@
 """Rooms, doorways and turns along a walk, and the words that are fitted to their time."""
 
+import re
 from itertools import pairwise
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from scipy.spatial.transform import Rotation
 
 from roomreel.core.cameras import Camera
 from roomreel.core.progress import SILENT
-from roomreel.narration.claims import Claim, Sighting, confirmed
+from roomreel.narration.claims import Claim, Sighting, confirmed, further_views
 from roomreel.narration.drafts import write_drafts
 from roomreel.narration.grouping import Looks, add_unposed, along_walk
 from roomreel.narration.home import Entry, Home, Room, Span
@@ -88,13 +89,14 @@ def test_a_doubtful_sighting_needs_a_second_view():
 
 HOME = Home(
     rooms=[
-        Room(id="a", name="Hall", photos=["a.jpg"]),
+        Room(id="a", name="Hall", kind="hall", photos=["a.jpg"]),
         Room(id="b", name="Kitchen", kind="kitchen", photos=["b.jpg"], entry=Entry(after="a", side="left")),
         Room(id="c", name="Study", kind="study", photos=["c.jpg"], entry=Entry(after="b", climb="upstairs")),
     ]
 )
 CLAIMS = {room.id: [Claim(phrase=f"a {room.id}{n}", photos=room.photos) for n in range(5)] for room in HOME.rooms}
-DRAFTS = write_drafts(HOME.rooms, CLAIMS, {"": ["Call 020 7946 0000."], "b": ["New in 2024."]}, None, None, SILENT)
+FACTS = {"": ["Call 020 7946 0000."], "b": ["New in 2024."]}
+DRAFTS = write_drafts(HOME.rooms, CLAIMS, FACTS, None, None, SILENT, long_stays=["c"])
 
 
 def film(visits):
@@ -108,16 +110,24 @@ def seconds_of(text):
     return len(text.split()) / 2.7
 
 
-FILMS = st.lists(st.tuples(st.sampled_from("abc"), st.floats(0.1, 15)), min_size=1, max_size=6).map(film)
+def cues_for(spans, drafts=DRAFTS, moments=None):
+    return fit_script(drafts, HOME, spans, seconds_of, lambda photo: (moments or {}).get(photo, ())).cues
 
 
-@given(FILMS)
-def test_each_cue_fits_inside_its_room_and_tells_only_of_the_way_taken(spans):
-    cues = fit_script(DRAFTS, HOME, spans, seconds_of).cues
+FILMS = st.lists(st.tuples(st.sampled_from("abc"), st.floats(0.1, 15) | st.floats(15, 90)), min_size=1, max_size=6).map(
+    film
+)
+
+
+@given(FILMS, st.dictionaries(st.sampled_from(["a.jpg", "b.jpg", "c.jpg"]), st.lists(st.floats(0, 100), max_size=3)))
+def test_each_cue_fits_inside_its_room_and_tells_only_of_the_way_taken(spans, moments):
+    cues = cues_for(spans, moments=moments)
+    said = re.findall(r"[abc]\d", " ".join(cue.text for cue in cues))
+    assert len(said) == len(set(said))
     assert len({cue.id for cue in cues}) == len(cues)
     for cue in cues:
         (index,) = (n for n, span in enumerate(spans) if span.start <= cue.start and cue.end <= span.end)
-        assert spans[index].room == cue.id and cue.photos == [f"{cue.id}.jpg"]
+        assert spans[index].room == cue.id[0] and cue.photos == [f"{cue.id[0]}.jpg"]
         assert seconds_of(cue.text) <= HURRY * (cue.end - cue.start) + 0.01
         assert "left" not in cue.text or (index == 1 and spans[0].room == "a")
         assert "Upstairs" not in cue.text or spans[index - 1].room == "b"
@@ -125,12 +135,46 @@ def test_each_cue_fits_inside_its_room_and_tells_only_of_the_way_taken(spans):
 
 
 def test_words_are_cut_to_the_time_and_the_users_fact_goes_last():
-    texts = [fit_script(DRAFTS, HOME, film([("a", 5), ("b", s)]), seconds_of).cues[1].text for s in (20, 4.6, 2.8)]
+    texts = [cues_for(film([("a", 5), ("b", s)]))[1].text for s in (19, 4.6, 2.8)]
     assert texts == [
         "To the left, the kitchen: a b0, a b1 and a b2. A b3 and a b4. New in 2024.",
         "The kitchen: a b0 and a b1. New in 2024.",
         "The kitchen. New in 2024.",
     ]
+
+
+def test_however_short_a_cue_is_it_keeps_the_most_telling_claim():
+    phrases = "a deep and freestanding bathtub", "wall tiling all round", "a vanity", "a mirror", "carpet"
+    drafts = write_drafts(HOME.rooms, {"a": [Claim(phrase=phrase) for phrase in phrases]}, {}, None, None, SILENT)
+    texts = [cues_for(film([("a", seconds)]), drafts)[0].text for seconds in (5.2, 4.2, 3)]
+    assert texts == [
+        "The hall: a deep and freestanding bathtub, wall tiling all round and a vanity.",
+        "The hall: a deep and freestanding bathtub, a vanity and carpet.",
+        "The hall: a deep and freestanding bathtub.",
+    ]
+
+
+def test_a_long_stay_is_spoken_of_all_through_and_each_thing_while_it_is_in_view():
+    claims = {"a": [Claim(phrase=phrase, photos=[f"{phrase}.jpg"]) for phrase in ("beams", "carpet", "curtains")]}
+    drafts = write_drafts(HOME.rooms, claims, {"": ["Built in 1920."], "a": ["Heated."]}, None, None, SILENT, ["a"])
+    cues = cues_for(film([("a", 90)]), drafts, {"carpet.jpg": [80], "curtains.jpg": [33, 200]})
+    assert [cue.text for cue in cues] == ["The hall: beams.", "Heated.", "Curtains.", "Built in 1920.", "Carpet."]
+    assert cues[2].start < 33 < cues[2].end and cues[4].start < 80 < cues[4].end
+    assert cues[0].start < 1 and max(after.start - cue.end for cue, after in pairwise(cues)) < 26
+
+
+def test_a_long_stay_takes_more_facts_than_one_cue_could_hold():
+    facts = [f"Fact {number} of a great many is this one." for number in range(99)]
+    cues = cues_for(film([("a", 400)]), write_drafts(HOME.rooms, {}, {"a": facts}, None, None, SILENT))
+    assert [cue.text for cue in cues] == ["The hall.", *facts]
+
+
+def test_further_views_come_from_the_stretches_that_the_best_ones_miss():
+    taken = [f"{number:02}" for number in range(30)]
+    best = ["07", "08", "20", "29", "03", "14"]
+    room = Room(id="a", name="", photos=list(dict.fromkeys(best + taken)))
+    assert further_views(room, ["other", *taken]) == ["03", "14", "29"]
+    assert further_views(room.model_copy(update={"photos": best}), taken) == []
 
 
 @given(FILMS)

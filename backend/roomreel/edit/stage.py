@@ -9,7 +9,6 @@ from roomreel.core.arrays import Size
 from roomreel.core.errors import RoomreelError
 from roomreel.core.files import value_hash
 from roomreel.core.limits import LONGEST_SIDE, MOST_FRAMES
-from roomreel.core.progress import SILENT
 from roomreel.core.project import NoSummary, Project
 from roomreel.edit.delivery.shelf import recall_outdated
 from roomreel.edit.material import Material
@@ -94,10 +93,9 @@ def screen_time(project: Project) -> list[Span]:
     return [span for span in spans if span.room]
 
 
-def shown_photos(project: Project) -> dict[str, Path]:
+def shown_photos(material: Material) -> dict[str, Path]:
     """The pictures that may be looked at, by name: none that is left out, and each with its blurs."""
-    material = Material(project, SILENT)
-    veils, files = Veils(material), material.album.files(project)
+    veils, files = Veils(material), material.album.files(material.project)
     for name in list(files):
         if name in material.left_out:
             del files[name]

@@ -1,7 +1,7 @@
 """`narration/claims.json`: what two models agree that each room's best views show."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
@@ -22,6 +22,8 @@ from roomreel.narration.steps import run_with_models
 
 VIEWS, MOST_CLAIMS = 3, 6
 _ENOUGH = 3
+_STRETCH, _MOST_FURTHER = 6, 9
+"""A room in which the film stays long gets a further view for each so many photos, up to so many."""
 _PHOTO_SIZE = 768
 _SURE, _AGREES = 0.65, 0.35
 """The probabilities that the image-text model and SigLIP must give to the answer to a choice."""
@@ -51,9 +53,17 @@ class Sighting:
 
 
 def find_claims(
-    project: Project, rooms: Sequence[Room], photos: Mapping[str, Path], models: Models, progress: Progress
+    project: Project,
+    rooms: Sequence[Room],
+    photos: Mapping[str, Path],
+    long_stays: Collection[str],
+    models: Models,
+    progress: Progress,
 ) -> tuple[Claims, ModelUnavailable | None]:
-    views = {room.id: room.photos[:VIEWS] for room in rooms}
+    views = {
+        room.id: room.photos[:VIEWS] + (further_views(room, list(photos)) if room.id in long_stays else [])
+        for room in rooms
+    }
 
     def make(models: Models | None) -> Claims:
         if not models:
@@ -71,20 +81,41 @@ def find_claims(
     )
 
 
+def further_views(room: Room, in_order: Sequence[str]) -> list[str]:
+    """The best photo of each stretch of the room that has none of its first views. `in_order` is as they were taken."""
+    rank = {photo: place for place, photo in enumerate(room.photos)}
+    ranks = [rank[photo] for photo in in_order if photo in rank]
+    stretches = np.array_split(ranks, np.clip(len(ranks) // _STRETCH, 1, VIEWS + _MOST_FURTHER))
+    return [room.photos[own.min()] for own in stretches if own.min() >= VIEWS][:_MOST_FURTHER]
+
+
 def claims_of(pictures: Mapping[str, Pixels], kind: Kind, models: Models) -> list[Claim]:
-    """If a room's pictures give too few, each half of the first is looked at too, as a closer view."""
-    views = [(name, list(_sight(picture, kind, models))) for name, picture in pictures.items()]
-    claims = confirmed(views)
-    if len(claims) < _ENOUGH:
-        name, picture = next(iter(pictures.items()))
+    """If a room's best pictures give too few, each half of the first is looked at too, as a closer view."""
+
+    def look(some: Sequence[tuple[str, Pixels]]) -> list[tuple[str, list[Sighting]]]:
+        return [(name, list(_sight(picture, kind, models))) for name, picture in some]
+
+    def besides(claims: list[Claim], more: Sequence[Claim]) -> list[Claim]:
+        return claims + [claim for claim in more if claim.topic not in {old.topic for old in claims}]
+
+    best, further = list(pictures.items())[:VIEWS], list(pictures.items())[VIEWS:]
+    claims = confirmed(views := look(best))
+    if further:
+        views += look(further)
+        claims = besides(claims, confirmed(views, caution=float(np.log(len(views) / VIEWS))))
+    elif len(claims) < _ENOUGH:
+        name, picture = best[0]
         width = round(0.62 * picture.shape[1])
-        views += [(name, list(_sight(half, kind, models))) for half in (picture[:, :width], picture[:, -width:])]
-        claims += [claim for claim in confirmed(views) if claim.topic not in {old.topic for old in claims}]
-    return claims[:MOST_CLAIMS]
+        views += look([(name, picture[:, :width]), (name, picture[:, -width:])])
+        claims = besides(claims, confirmed(views))
+    return claims[: MOST_CLAIMS + len(further)]
 
 
-def confirmed(sightings: Sequence[tuple[str, Sequence[Sighting]]]) -> list[Claim]:
-    """From the photo and the sightings of each view, what one view shows beyond doubt or two show nearly so."""
+def confirmed(sightings: Sequence[tuple[str, Sequence[Sighting]]], caution: float = 0) -> list[Claim]:
+    """From the photo and the sightings of each view, what one view shows beyond doubt or two show nearly so.
+
+    `caution` raises the bar for two, in log-odds.
+    """
     seen: dict[str, list[tuple[Sighting, str]]] = defaultdict(list)
     for photo, own in sightings:
         for sighting in own:
@@ -93,7 +124,7 @@ def confirmed(sightings: Sequence[tuple[str, Sequence[Sighting]]]) -> list[Claim
     for found in seen.values():
         margins = sorted((sighting.margin for sighting, _ in found), reverse=True)
         # Each further view is a further chance to be wrong.
-        margin = max([margins[0] - np.log(len(sightings)), *(second + 1 for second in margins[1:2])])
+        margin = max([margins[0] - np.log(len(sightings)), *(second + 1 - caution for second in margins[1:2])])
         if margin > 0:
             first, photos = found[0][0], sorted({photo for sighting, photo in found if sighting.margin > -1})
             kept.append(

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -13,7 +13,7 @@ from roomreel.core.project import Versioned
 from roomreel.narration.claims import Claim
 from roomreel.narration.home import OUTDOORS, Entry, Room
 from roomreel.narration.kinds import KINDS
-from roomreel.narration.wording import CLOSING, ENDINGS, POINTING, VERBS, Notes, listed, pattern, stated
+from roomreel.narration.wording import CLOSING, ENDINGS, POINTING, SHAPING, VERBS, Notes, listed, pattern, stated
 
 Write = Callable[[Notes, set[str], set[str]], list[str]]
 """From notes, words to avoid and words not to start with, to sentences."""
@@ -22,7 +22,7 @@ Propose = Callable[[Room, Notes], str]
 _LEAD, _ROOM = 3, "<room>"
 _INDOORS = {"in", "step into", "the room", *POINTING, *CLOSING}
 _REMEMBERED = 3
-"""Rooms within which no verb comes again."""
+"""Rooms, or sentences of a long stay, within which no verb comes again."""
 
 
 class Line(BaseModel, extra="forbid"):
@@ -47,13 +47,15 @@ def write_drafts(
     write: Write | None,
     propose: Propose | None,
     progress: Progress,
+    long_stays: Collection[str] = (),
 ) -> Drafts:
+    """The rooms of `long_stays` also get a sentence for each claim alone."""
     desk = _Desk(write)
     lines = {room: [Line(text=fact, role="given") for fact in own] for room, own in facts.items()}
     for room in progress.track("Writing the narration", rooms, len(rooms)):
         own = claims.get(room.id, ())
         styled = list(_styled(room, own, propose)) if propose and own else []
-        plain = [line for line in desk.lines(room, own) if not styled or line.role == "lead"]
+        plain = [line for line in desk.lines(room, own, room.id in long_stays) if not styled or line.role == "lead"]
         lines[room.id] = [*styled, *plain, *lines.get(room.id, ())]
     return Drafts(rooms=lines)
 
@@ -85,45 +87,49 @@ class _Desk:
     said: Counter[str] = field(default_factory=Counter)
     openings: list[str] = field(default_factory=list)
 
-    def lines(self, room: Room, claims: Sequence[Claim]) -> list[Line]:
-        claims = sorted(claims, key=lambda claim: self.said[claim.phrase])
-        claims = [*claims[:_LEAD], *(claim for claim in claims[_LEAD:] if self.said[claim.phrase] < 2)]
-        name, way, lead = spoken_name(room), way_to(room.entry), claims[:_LEAD]
-        self.said.update([way, *(claim.phrase for claim in claims)])
-        if way.startswith("to the") and self.said[way] % 2 == 0:
-            way = way.replace("to the", "on the")
-        avoid = set(_INDOORS) if room.kind in {*OUTDOORS, "stairs"} else set()
-        avoid.update(*self.verbs[-_REMEMBERED:])
+    def lines(self, room: Room, claims: Sequence[Claim], long_stay: bool) -> list[Line]:
+        claims, name, way = self._fresh(claims), spoken_name(room), self._way(room.entry)
+        ways, avoid = [way, ""] if way else [""], set(_INDOORS) if room.kind in {*OUTDOORS, "stairs"} else set()
+        stale = avoid.union(*self.verbs[-_REMEMBERED:])
         not_first = {name if opening == _ROOM else opening for opening in self.openings[-1:]}
         not_first |= {"in"} & set(self.openings[-3:])
-        written: list[tuple[str, Notes, Sequence[Claim]]] = []
 
-        def write(own: Sequence[Claim], name: str, way: str = "", *, tersely: bool = False) -> None:
+        def write(own: Sequence[Claim], name: str, way: str, avoid: set[str], *, tersely: bool = False) -> Line:
             notes = Notes(tuple(claim.phrase for claim in own), name, way)
             texts = self._sentences(notes, avoid, {"in"} if tersely else not_first)
-            written.append((min(texts, key=len) if tersely else texts[0], notes, own))
+            return _line(min(texts, key=len) if tersely else texts[0], own, room, notes)
 
-        if lead and way:
-            write(lead, name, way)
-        if lead:
-            write(lead, name)
-            first = written[0][0].casefold()
-            self.openings.append(_ROOM if first.startswith(name.casefold()) else first.split()[0])
-        if len(lead) > 2:
-            shortest = sorted(claims[: _LEAD + 2], key=lambda claim: len(claim.phrase))[:_LEAD]
-            write([claim for claim in claims if claim in shortest], name, tersely=True)
-            write(lead[:2], name, tersely=True)
-        if rest := claims[_LEAD:]:
-            avoid |= _turns_in([text for text, *_ in written])
-            write(rest, "")
-        # The short leads are for want of time, and so seldom heard.
-        self.verbs.append(
-            _turns_in([text for text, notes, _ in written if notes.room == "" or len(notes.claims) == len(lead)])
-        )
-        self.patterns |= {pattern(text, notes) for text, notes, _ in written}
-        bare = [Notes((), name, way)] * bool(way) + [Notes((), name)] if room.name else []
-        written += [(listed(notes), notes, ()) for notes in bare]
-        return [_line(text, own, room, notes) for text, notes, own in written]
+        full = [write(claims[:_LEAD], name, one, stale) for one in ways if claims]
+        short = [write(some, name, "", stale, tersely=True) for some in _abridged(claims)]
+        stale |= _turns_in(full + short)
+        more = [write(claims[n : n + _LEAD], "", "", stale) for n in range(_LEAD, len(claims), _LEAD)]
+        singles: list[Line] = []
+        if long_stay and len(claims) > 1:
+            short[-1:] = [write(claims[:1], name, one, avoid) for one in ways]
+            for claim in claims[1:]:  # None of these is a last word.
+                recent = _turns_in([short[-1], *singles][-_REMEMBERED:])
+                singles.append(write([claim], "", "", {*avoid, *recent, *SHAPING, *CLOSING}))
+        self._remember(full, more, Notes(tuple(claim.phrase for claim in claims), name, way))
+        bare = [_line(listed(notes := Notes((), name, one)), (), room, notes) for one in ways if room.name]
+        return [*full, *short, *more, *singles, *bare]
+
+    def _fresh(self, claims: Sequence[Claim]) -> list[Claim]:
+        """What has been said least comes first, and what has been said twice only opens a room."""
+        claims = sorted(claims, key=lambda claim: self.said[claim.phrase])
+        claims = [*claims[:_LEAD], *(claim for claim in claims[_LEAD:] if self.said[claim.phrase] < 2)]
+        self.said.update(claim.phrase for claim in claims)
+        return claims
+
+    def _way(self, entry: Entry | None) -> str:
+        self.said[way := way_to(entry)] += 1
+        return way if self.said[way] % 2 else way.replace("to the", "on the")
+
+    def _remember(self, full: Sequence[Line], more: Sequence[Line], notes: Notes) -> None:
+        """Not the other lines, which are seldom heard."""
+        for first in (line.text.casefold() for line in full[:1]):
+            self.openings.append(_ROOM if first.startswith(notes.room.casefold()) else first.split()[0])
+        self.verbs.append(_turns_in([*full, *more]))
+        self.patterns |= {pattern(line.text, notes) for line in (*full, *more)}
 
     def _sentences(self, notes: Notes, avoid: set[str], not_first: set[str]) -> list[str]:
         """The best few that say just the notes, and are built unlike any before if that can be."""
@@ -132,6 +138,13 @@ class _Desk:
         )
         true = [text for text in texts if sorted(stated(text, notes.phrases) or ()) == sorted(notes.phrases)]
         return ([text for text in true if pattern(text, notes) not in self.patterns] or true or [listed(notes)])[:4]
+
+
+def _abridged(claims: Sequence[Claim]) -> list[Sequence[Claim]]:
+    """Ever less for a lead to say. The first claim is the most telling, and is always kept."""
+    shortest = sorted(claims[1 : _LEAD + 2], key=lambda claim: len(claim.phrase))[: _LEAD - 1]
+    briefest = [*claims[:1], *(claim for claim in claims if claim in shortest)]
+    return [briefest, claims[:2], claims[:1]] if len(claims) > 2 else [claims[:1]] if len(claims) == 2 else []
 
 
 def _styled(room: Room, claims: Sequence[Claim], propose: Propose) -> Iterator[Line]:
@@ -156,6 +169,6 @@ def _line(text: str, claims: Sequence[Claim], room: Room, notes: Notes) -> Line:
     )
 
 
-def _turns_in(texts: Sequence[str]) -> set[str]:
-    said = " ".join(texts).casefold()
+def _turns_in(lines: Sequence[Line]) -> set[str]:
+    said = " ".join(line.text for line in lines).casefold()
     return {verb for verb in (*VERBS, *ENDINGS) if re.search(rf"(?<!there )\b{verb}\b", said)}

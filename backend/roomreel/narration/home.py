@@ -16,6 +16,8 @@ Kind = Literal[
 ]  # fmt: skip
 OUTDOORS: frozenset[Kind] = frozenset({"front", "balcony", "garden", "pool"})
 Side = Literal["left", "right", "ahead"]
+_LONG_STAY = 20.0
+"""Seconds."""
 
 
 class Entry(BaseModel, extra="forbid"):
@@ -69,6 +71,11 @@ class Span(BaseModel, frozen=True, allow_inf_nan=False):
     start: float
     end: float
 
+    @property
+    def is_long(self) -> bool:
+        """Too long for one cue."""
+        return self.end - self.start >= _LONG_STAY
+
 
 @dataclass(frozen=True)
 class NarrationFiles:
@@ -87,6 +94,10 @@ class NarrationFiles:
     @property
     def facts(self) -> Path:
         return self.folder / "facts.txt"
+
+    @property
+    def choices(self) -> Path:
+        return self.folder / "choices.json"
 
     @property
     def claims(self) -> Path:

@@ -32,6 +32,11 @@ class Models:
         asked = {"room": None, "vision": self.vision, "writer": self.writer}[role]
         return asked or named_model(f"ROOMREEL_{role.upper()}_MODEL", "default")
 
+    def unload(self) -> None:
+        """Free their memory."""
+        for name in ("likeness", "witness", "author"):
+            vars(self).pop(name, None)
+
     @cached_property
     def likeness(self) -> "Likeness":
         from roomreel.narration.likeness import Likeness

@@ -39,7 +39,7 @@ _USUAL = {"bathroom": 7, "bedroom": 7, "kitchen": 7, "living": 4, "dining": 3} |
 _RANKED = 6
 
 
-def find_rooms(project: Project, photos: Mapping[str, Path], progress: Progress) -> Home:
+def find_rooms(project: Project, photos: Mapping[str, Path], progress: Progress, models: Models | None = None) -> Home:
     """The rooms of `photos`, with any edits of the user's. With no model, names and doorways still tell them apart."""
     file, scene_files = NarrationFiles.of(project).rooms, [project.sparse, SceneFiles(project.scene).space]
     scene_files = scene_files if all(map(Path.exists, scene_files)) else []
@@ -65,7 +65,9 @@ def find_rooms(project: Project, photos: Mapping[str, Path], progress: Progress)
 
     settings: dict[str, JsonValue] = {"names": value_hash(list(photos))}
     inputs = [*photos.values(), *scene_files]
-    home = run_with_models(project, "rooms", file, Home, make, Models(), ["room"], settings, inputs, progress)[0]
+    home, _ = run_with_models(
+        project, "rooms", file, Home, make, models or Models(), ["room"], settings, inputs, progress
+    )
     if stray := next((photo for photo in home.room_of() if photo not in photos), None):
         raise RoomreelError(f"{file} names {stray}, which is not one of the project's photos. Mend it, or delete it.")
     return home

@@ -11,10 +11,11 @@ from roomreel.core.images import read_image
 from roomreel.core.models import ModelUnavailable
 from roomreel.core.progress import Progress
 from roomreel.core.project import Project
+from roomreel.narration.choices import Choices
 from roomreel.narration.claims import VIEWS, find_claims
 from roomreel.narration.drafts import Drafts, Propose, write_drafts
 from roomreel.narration.facts import facts_by_room, read_facts, unopposed
-from roomreel.narration.home import Home, NarrationFiles, Room
+from roomreel.narration.home import Home, NarrationFiles, Room, Span
 from roomreel.narration.models import Models
 from roomreel.narration.steps import run_with_models, write_stage
 from roomreel.narration.wording import Notes
@@ -29,21 +30,18 @@ class NarrationSummary(BaseModel):
     """What could not be made, and why."""
 
 
-class _Asked(BaseModel):
-    vision: str | None
-    writer: str | None
-    narrator: Path | None
-
-
-def keep_facts(project: Project, source: Path, progress: Progress) -> None:
+def keep_facts(project: Project, lines: Sequence[str], progress: Progress) -> None:
     """Copy the user's facts into the project, where later runs find them."""
-    file, text = NarrationFiles.of(project).facts, "".join(f"{line}\n" for line in read_facts(source))
-    if source.resolve() != file.resolve():
-        write_stage(project, "facts", {file: text}, progress)
+    write_stage(project, "facts", {NarrationFiles.of(project).facts: "".join(f"{line}\n" for line in lines)}, progress)
 
 
 def draft_narration(
-    project: Project, photos: Mapping[str, Path], models: Models, narrator: Path | None, progress: Progress
+    project: Project,
+    photos: Mapping[str, Path],
+    spans: Sequence[Span],
+    models: Models,
+    narrator: Path | None,
+    progress: Progress,
 ) -> list[str]:
     """Write `claims.json` and `drafts.json` for the rooms that `photos` show. Returns what is missing."""
     files, home = NarrationFiles.of(project), Home.from_project(project)
@@ -53,36 +51,38 @@ def draft_narration(
         if (own := [photo for photo in room.photos if photo in photos])
     ]
     facts = facts_by_room(read_facts(files.facts) if files.facts.exists() else [], home, photos, progress)
-    seen, blind = find_claims(project, rooms, photos, models, progress)
+    long_stays = sorted({span.room for span in spans if span.is_long})
+    seen, blind = find_claims(project, rooms, photos, long_stays, models, progress)
+    models.unload()
     claims = {room.id: unopposed(seen.rooms.get(room.id, ()), facts.get(room.id, ())) for room in rooms}
 
     def make(models: Models | None) -> Drafts:
         propose = _proposer(project, narrator, photos, models) if narrator and models else None
         write = models.author.write if models and any(claims.values()) else None
-        return write_drafts(rooms, claims, facts, write, propose, progress)
+        return write_drafts(rooms, claims, facts, write, propose, progress, long_stays)
 
     settings: dict[str, JsonValue] = {
         "rooms": [room.model_dump(mode="json", include={"id", "name", "kind", "entry"}) for room in rooms],
         "facts": {room: list(own) for room, own in facts.items()},
         "shown": _version(photos),
-        "asked": _Asked(
-            vision=models.vision, writer=models.writer, narrator=narrator and narrator.absolute()
-        ).model_dump(mode="json"),
+        "long": list(long_stays),
     }
     inputs = [files.claims, *([narrator] if narrator else [])]
     _, mute = run_with_models(
         project, "drafts", files.drafts, Drafts, make, models, ["writer"], settings, inputs, progress
     )
+    models.unload()
     missing = [f"The rooms are not described: {blind}"] if blind else []
     return missing + ([f"The facts are listed, not written up: {mute}"] if mute and any(claims.values()) else [])
 
 
-def redraft(project: Project, photos: Mapping[str, Path], progress: Progress) -> bool:
+def redraft(project: Project, photos: Mapping[str, Path], spans: Sequence[Span], progress: Progress) -> bool:
     """Draft again as last time if photos have since been added, left out or blurred. Returns whether it did."""
     if not (last := project.last_settings("drafts")) or last.get("shown") == _version(photos):
         return False
-    asked = _Asked.model_validate(last.get("asked"))
-    draft_narration(project, photos, Models("auto", asked.vision, asked.writer), asked.narrator, progress)
+    chosen = Choices.from_project(project)
+    narrator = Path(chosen.narrator) if chosen.narrator else None
+    draft_narration(project, photos, spans, Models("auto", chosen.vision, chosen.writer), narrator, progress)
     return True
 
 

@@ -1,7 +1,6 @@
 """The two shapes of the narration's stages: one that goes on without its models, and one that writes texts."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from pydantic import JsonValue
@@ -32,7 +31,7 @@ def run_with_models(
 
     def run(models: Models | None) -> None:
         def work(_: str) -> NoSummary:
-            write_document(file, make(models and replace(models)))  # The copy takes what it loaded with it.
+            write_document(file, make(models))
             return NoSummary()
 
         used: JsonValue = [models.setting(role) for role in roles] if models else None
@@ -47,9 +46,7 @@ def run_with_models(
     return read_document(file, kind), None
 
 
-def write_stage(
-    project: Project, name: str, texts: Mapping[Path, str], progress: Progress, voice: str | None = None
-) -> None:
+def write_stage(project: Project, name: str, texts: Mapping[Path, str], progress: Progress) -> None:
     """Write text files, unless the last run wrote the same. Those that the user has edited since are kept."""
 
     def work(_: str) -> NoSummary:
@@ -58,5 +55,5 @@ def write_stage(
                 draft.write_text(text, encoding="utf-8")
         return NoSummary()
 
-    settings: dict[str, JsonValue] = {"texts": value_hash(list(texts.values())), "voice": voice}
+    settings: dict[str, JsonValue] = {"texts": value_hash(list(texts.values()))}
     project.run_stage(name, work, NoSummary, settings=settings, inputs=[], outputs=list(texts), progress=progress)

@@ -1,12 +1,15 @@
 """Puts words to the time that their room is on screen."""
 
-from collections.abc import Callable, Iterator, Sequence
-from itertools import pairwise
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
+from itertools import pairwise, product
+
+import numpy as np
 
 from roomreel.narration.drafts import Drafts, Line
 from roomreel.narration.facts import WHOLE_HOME, has_contact
 from roomreel.narration.home import Home, Room, Span
-from roomreel.narration.script import Chapter, Cue, Script, Unused
+from roomreel.narration.script import LONGEST_TEXT, Chapter, Cue, Script, Unused
 
 HURRY = 1.12
 """How much faster than its own pace the voice may speak to fit."""
@@ -15,24 +18,36 @@ _STEPPING_IN = 0.8
 """Seconds from where a doorway is thought to be until the camera is surely through it."""
 _LOOKING_ON = 0.2
 """The share of a walk through a room in which the camera already looks into the next."""
+_BREATH, _UNHURRIED = 0.4, 7.0
+"""Seconds after a cue's last word, and that a stay must have for each claim to give each a sentence of its own."""
 _SHORTEST_CHAPTER = 2.0
 
+Moments = Callable[[str], Iterable[float]]
+"""From a photo to the seconds at which the film shows what it does."""
 
-def fit_script(drafts: Drafts, home: Home, spans: Sequence[Span], seconds_of: Callable[[str], float]) -> Script:
-    """A cue for each room, with as much of its drafts as there is time to say."""
+
+def fit_script(
+    drafts: Drafts, home: Home, spans: Sequence[Span], seconds_of: Callable[[str], float], moments: Moments
+) -> Script:
+    """As much of each room's drafts as there is time to say: in one cue, or spread over a long stay in several."""
     general, cues = [line for line in drafts.rooms.get(WHOLE_HOME, ()) if not has_contact(line.text)], []
     for room, index, start, end in speaking_times(home, spans):
-
-        def fits(lines: Sequence[Line], time: float = end - start) -> bool:
-            return seconds_of(text_of(lines)) <= HURRY * time
-
         lines = [line for line in true_lines(drafts, room, spans[:index]) if not has_contact(line.text)]
-        if said := _chosen(lines, general, fits):
+        if spans[index].is_long:
+            parts = _spread(lines, general, start, end, seconds_of, moments)
+        else:
+            parts = _at_once(lines, general, start, end, seconds_of)
+        for number, (said, first, last) in enumerate(parts, 1):
             general = [line for line in general if line not in said]
-            photos = list(dict.fromkeys(photo for line in said for photo in line.photos)) or room.photos[:1]
-            text, name = text_of(said), room.name or room.id
-            end = min(end, start + seconds_of(text) + 0.4)
-            cues.append(Cue(id=room.id, start=round(start, 3), end=round(end, 3), room=name, text=text, photos=photos))
+            cue = Cue(
+                id=room.id if number == 1 else f"{room.id}+{number}",
+                start=round(first, 3),
+                end=round(last, 3),
+                room=room.name or room.id,
+                text=text_of(said),
+                photos=list(dict.fromkeys(photo for line in said for photo in line.photos)) or room.photos[:1],
+            )
+            cues.append(cue)
     return Script(cues=cues, chapters=chapters_of(home, spans), timed_for=list(spans)).sealed()
 
 
@@ -101,6 +116,52 @@ def _main_visits(spans: Sequence[Span]) -> Iterator[int]:
             yield index
 
 
+def _at_once(
+    lines: Sequence[Line], general: Sequence[Line], start: float, end: float, seconds_of: Callable[[str], float]
+) -> list[tuple[list[Line], float, float]]:
+    def fits(some: Sequence[Line]) -> bool:
+        return len(text := text_of(some)) <= LONGEST_TEXT and seconds_of(text) <= HURRY * (end - start)
+
+    said = _chosen(lines, general, fits)
+    return [(said, start, min(end, start + seconds_of(text_of(said)) + _BREATH))] if said else []
+
+
+def _spread(
+    lines: Sequence[Line],
+    general: Sequence[Line],
+    start: float,
+    end: float,
+    seconds_of: Callable[[str], float],
+    moments: Moments,
+) -> list[tuple[list[Line], float, float]]:
+    """A cue for each line. The first opens the stay, and the others come evenly, or while their things are in view."""
+    length = cache(lambda text: seconds_of(text) + _BREATH)
+    singles = [line for line in lines if len(line.claims) < 2]
+    if _claims(singles) == _claims(lines) and end - start >= _UNHURRIED * len(_claims(lines)):
+        lines = singles
+    if not (said := _chosen(lines, general, lambda some: sum(length(line.text) for line in some) <= end - start)):
+        return []
+    places, wishes = np.linspace(start, end, len(said), endpoint=False)[1:].tolist(), {0: start}
+    for number, line in enumerate(said[1:], 1):
+        seen = (moment for photo in line.photos for moment in moments(photo) if start <= moment <= end)
+        if pairs := list(product((moment - length(line.text) / 2 for moment in seen), places)):
+            wish, place = min(pairs, key=lambda pair: abs(pair[0] - pair[1]))
+            wishes[number] = max(wish, start)
+            places.remove(place)
+    wishes |= zip((number for number in range(len(said)) if number not in wishes), places, strict=True)
+    # Each waits for the one before, and leaves time for those after.
+    parts, free, needed = [], start, sum(length(line.text) for line in said)
+    for number in sorted(wishes, key=wishes.__getitem__):
+        first, seconds = max(free, min(wishes[number], end - needed)), length(said[number].text)
+        free, needed = first + seconds, needed - seconds
+        parts.append(([said[number]], first, free))
+    return parts
+
+
+def _claims(lines: Sequence[Line]) -> set[str]:
+    return {claim for line in lines for claim in line.claims}
+
+
 def _chosen(lines: Sequence[Line], general: Sequence[Line], fits: Callable[[Sequence[Line]], bool]) -> list[Line]:
     """The user's facts come before what was seen, even if the lead must shrink to the room's name for them."""
     leads, given, more = ([line for line in lines if line.role == role] for role in ("lead", "given", "more"))
@@ -108,8 +169,7 @@ def _chosen(lines: Sequence[Line], general: Sequence[Line], fits: Callable[[Sequ
     tries = (opening + first for first in [*([fact] for fact in given), []] for opening in openings)
     said = next((some for some in tries if some and fits(some)), [])
     for line in [*given, *general, *(more if said and said[0].role == "lead" else ())]:
-        known = {claim for one in said for claim in one.claims}
-        if line not in said and known.isdisjoint(line.claims) and fits([*said, line]):
+        if line not in said and _claims(said).isdisjoint(line.claims) and fits([*said, line]):
             said.append(line)
     return sorted(said, key=lambda line: ("lead", "more", "given").index(line.role))
 

@@ -1,6 +1,7 @@
 """The jobs that write and speak the narration."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from pydantic import JsonValue, ValidationError
@@ -11,7 +12,11 @@ from roomreel.core.jobs import checked
 from roomreel.core.limits import Location
 from roomreel.core.progress import SILENT, Progress
 from roomreel.core.project import Project
-from roomreel.edit.stage import screen_time, shown_photos
+from roomreel.edit.material import Material
+from roomreel.edit.moments import moments
+from roomreel.edit.stage import build_timeline, screen_time, shown_photos
+from roomreel.edit.timeline import Timeline
+from roomreel.narration.choices import Choices
 from roomreel.narration.delivery import deliver
 from roomreel.narration.facts import read_facts
 from roomreel.narration.home import NarrationFiles
@@ -19,7 +24,6 @@ from roomreel.narration.models import Models
 from roomreel.narration.script import Script, read_script
 from roomreel.narration.stage import NarrationSummary, draft_narration, keep_facts, redraft
 from roomreel.narration.voice import Voice
-from roomreel.pipeline.films import edit
 from roomreel.pipeline.scenes import gather
 from roomreel.splats.device import Device
 
@@ -44,19 +48,20 @@ def narrate(
     """
     if not (root := project or source):
         raise RoomreelError("Name the project to narrate.")
-    if facts:
-        read_facts(facts)  # A fault in it should not have to wait for the photos.
+    given = read_facts(facts) if facts else []  # A fault in it should not have to wait for the photos.
     if source and project:
         gather(source, project, progress=progress)
     with (opened := Project.open(Path(root))).exclusive():
-        read_script(opened)
-        if voice:
-            Voice(voice, opened.cache / "voice").seconds("Yes.")
-        if facts:
-            keep_facts(opened, facts, progress)
-        edit(root, progress=progress)
-        missing = draft_narration(opened, shown_photos(opened), Models(device, vision, writer), narrator, progress)
-        made = deliver(opened, screen_time(opened), voice, progress, redrafted=True)
+        read_script(opened)  # Nor a fault in this for the models.
+        chosen = _with_voice(opened, voice)
+        chosen.vision, chosen.writer, chosen.narrator = vision, writer, str(narrator) if narrator else None
+        if facts and facts.resolve() != NarrationFiles.of(opened).facts.resolve():
+            keep_facts(opened, given, progress)
+        material = Material(opened, progress, models := Models(device, chosen.vision, chosen.writer))
+        shown, spans = partial(moments, material, build_timeline(material)), screen_time(opened)
+        missing = draft_narration(opened, shown_photos(material), spans, models, narrator, progress)
+        chosen.write(opened)
+        made = deliver(opened, spans, shown, progress, refit=True)
     return _told(made.model_copy(update={"missing": missing + made.missing}), progress)
 
 
@@ -72,6 +77,7 @@ def speak(
     with (opened := Project.open(Path(project))).exclusive():
         opened.require(opened.timeline, "narrate")
         file, spans = NarrationFiles.of(opened).script, screen_time(opened)
+        chosen = _with_voice(opened, voice)
         if cues is None:
             opened.require(file, "narrate")
         else:
@@ -82,15 +88,31 @@ def speak(
                 write_document(file, Script.model_validate(script.model_dump() | changes))
             except ValidationError as error:
                 raise RoomreelError(f"The captions cannot be spoken: {first_fault(error)}.") from None
-        redrafted = redraft(opened, shown_photos(opened), progress)
-        return _told(deliver(opened, spans, voice, progress, redrafted=redrafted), progress)
+        if voice:
+            chosen.write(opened)
+        return _bring_up_to_date(Material(opened, progress), progress, refit=bool(voice))
 
 
-@checked
-def retime(project: Location, *, progress: Progress = SILENT) -> None:
+def retime(material: Material) -> None:
     """If there is a script, move its cues with their rooms in `tour.json`, and speak what has changed."""
-    if NarrationFiles.of(Project.open(Path(project))).script.exists():
-        speak(project, progress=replace(progress, on_routine=lambda _: None))
+    if NarrationFiles.of(material.project).script.exists():
+        _bring_up_to_date(material, replace(material.progress, on_routine=lambda _: None))
+
+
+def _bring_up_to_date(material: Material, progress: Progress, *, refit: bool = False) -> NarrationSummary:
+    project = material.project
+    shown, spans = partial(moments, material, Timeline.from_project(project)), screen_time(project)
+    refit |= redraft(project, shown_photos(material), spans, progress)
+    return _told(deliver(project, spans, shown, progress, refit=refit), progress)
+
+
+def _with_voice(project: Project, voice: str | None) -> Choices:
+    """The last choices, with `voice` if one is named and it can speak."""
+    chosen = Choices.from_project(project)
+    if voice:
+        Voice(voice, project.cache / "voice").seconds("Yes.")
+        chosen.voice = voice
+    return chosen
 
 
 def _told(summary: NarrationSummary, progress: Progress) -> NarrationSummary:

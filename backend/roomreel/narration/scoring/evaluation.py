@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 
 from roomreel.core.errors import RoomreelError
+from roomreel.core.poses import pose_gaps
 from roomreel.core.progress import Progress
 from roomreel.narration.scoring.entries import Entry, read_entries
 from roomreel.narration.scoring.judge import compare, load_judge
 from roomreel.narration.scoring.overlap import overlap_scores
 from roomreel.narration.scoring.scores import NarrationEvaluation, bradley_terry, spatio_linguistic_score
-from roomreel.paths.camera_path import pose_gaps
 from roomreel.paths.diffuser.walks import Walk
 from roomreel.paths.metrics import frame_metrics
 from roomreel.paths.pose_text import read_poses

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from roomreel.core.arrays import Floats
+from roomreel.core.poses import pose_gaps
 from roomreel.paths.angles import heading_of, turned
-from roomreel.paths.camera_path import pose_gaps
 from roomreel.paths.diffuser.base import NODE_SECONDS
 from roomreel.paths.diffuser.network import WIDTHS
 from roomreel.paths.diffuser.sampling import bottleneck_features, diffuse
