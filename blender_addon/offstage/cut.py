@@ -43,12 +43,14 @@ def run(scene: Scene, scratch: Path, *, size: list[int], files: dict[str, str], 
 
     def hand_over(scene: Scene, *_: Any) -> None:
         number = scene.frame_current - scene.frame_start
-        Path(render.frame_path(frame=scene.frame_current)).rename(scratch / f"{number:06d}.bmp")
-        while (scratch / f"{number - _AHEAD:06d}.bmp").exists():
+        Path(render.frame_path(frame=scene.frame_current)).rename(scratch / f"{number:06d}.tif")
+        while (scratch / f"{number - _AHEAD:06d}.tif").exists():
             time.sleep(0.005)
 
-    compat.output_images(scene, "BMP")
-    render.image_settings.color_mode, render.use_sequencer = "RGB", True
+    compat.output_images(scene, "TIFF")
+    # Dropping the alpha takes Blender longer than all the rest of a frame, so the backend does that.
+    image, render.use_sequencer = render.image_settings, True
+    image.color_mode, image.color_depth, image.tiff_codec = "RGBA", "8", "NONE"
     render.use_placeholder, render.use_file_extension = False, True
     render.filepath = compat.literal_output_path(str(scratch / "partial-######"))
     bpy.app.handlers.render_write.append(hand_over)

@@ -20,7 +20,6 @@ from roomreel.core.errors import RoomreelError
 from roomreel.core.images import read_image, write_image
 from roomreel.core.progress import Progress
 from roomreel.core.project import Project
-from roomreel.edit.delivery.master import write_master
 from roomreel.edit.delivery.video import FORMATS, Extras, join_video, write_video
 from roomreel.edit.graphics.brand import Brand
 from roomreel.edit.graphics.lettering import Lettering
@@ -114,7 +113,7 @@ def test_the_unbranded_cut_holds_nothing_of_the_brand(branded, listed_once, tmp_
     (branded / "narration/script.json").write_text(json.dumps({"cues": cues}))
     tone(branded / "narration/voice.wav", 8, 500, [(1, 2), (6, 7)])
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("roomreel.pipeline.narration.retime", lambda *_, **__: None)
+        patch.setattr("roomreel.pipeline.films.retime", lambda *_, **__: None)
         made = pipeline.export(branded, resolution=108, timeline=True)
     folder, (ours, plain) = Path(made.folder), made.films
     assert (ours.frames - plain.frames, tags(folder / ours.file)["artist"]) == (40, "Ann Lee")
@@ -309,12 +308,31 @@ def test_an_edit_that_an_artist_changed_is_delivered_with_its_labels(listed, tmp
     assert np.argmin([np.abs(frame - film[30]).mean() for frame in front]) == 20 - media["6-front"].first
     assert film[42].max() < 3
 
-    white, notes = [np.full((108, 192, 3), 255, np.uint8)] * 53, []
-    master = write_master(Project.open(listed), tmp_path / "final.mp4", white, (192, 108))
-    assert [frame.min() < 150 for frame in decode(master.film)] == [True] * 25 + [False] * 28
-    assert "0.0-2.5 s: Virtually staged" in tags(master.film)["comment"]
+    notes = []
+    (tmp_path / "spool").mkdir()
+    for number in range(53):
+        grey, alpha = (255, 4 * number) if number % 2 else (4 * number, 255)
+        Image.new("RGBA", (192, 108), (grey, grey, grey, alpha)).save(tmp_path / f"spool/{number:06d}.tif")
+    master = pipeline.master(listed, tmp_path / "spool", tmp_path / "final.mp4", frames=53, size=(192, 108))
+    assert [round(frame.mean() / 4) for frame in decode(master.file)] == list(range(53))
+    assert "0.0-2.5 s: Virtually staged" in tags(master.file)["comment"]
     assert (tmp_path / "final-originals/1 bathroom.jpg").exists()
     assert len(pipeline.edit(listed, uncut=True, progress=Progress(on_note=notes.append)).shots) == 5
     assert not any("Kept" in note for note in notes)
     with pytest.raises(RoomreelError, match="within another"):
         pipeline.recut(listed, [{"id": "6-front", "start": 0, "end": n, "at": 50 - n} for n in (50, 5, 20)])
+
+
+def test_a_home_has_a_headline_of_its_own_with_or_without_a_kit(listed, tmp_path):
+    def first_frame_and_title(**wishes):
+        pipeline.edit(listed, wishes={"fps": 2, "titles": False} | wishes)
+        films = pipeline.export(listed, resolution=64).films
+        return [(decode(file := listed / "delivery" / one.file)[0], tags(file).get("title")) for one in films]
+
+    [(bare, _)], [(headed, title)] = first_frame_and_title(), first_frame_and_title(headline="12 Elm Row")
+    assert (title, np.abs(headed - bare).max() > 60) == ("12 Elm Row", True)
+    (kit := tmp_path / "kit.json").write_text('{"name": "Oak Homes", "headline": "For sale"}')
+    assert [title for _, title in first_frame_and_title(brand=kit)] == ["12 Elm Row"] * 2
+    branded, unbranded = first_frame_and_title(headline="New from Oak Homes")
+    assert (branded[1], unbranded[1]) == ("New from Oak Homes", None)
+    np.testing.assert_array_equal(unbranded[0], bare)

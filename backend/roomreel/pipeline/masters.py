@@ -5,11 +5,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
+import cv2
+import numpy as np
+from PIL import Image
 from pydantic import BaseModel, Field
 
-from roomreel.core.arrays import Pixels
+from roomreel.core.arrays import Pixels, Size
 from roomreel.core.errors import RoomreelError
-from roomreel.core.images import read_image
+from roomreel.core.images import resize
 from roomreel.core.jobs import checked
 from roomreel.core.limits import MOST_FRAMES, FilmSize, Location
 from roomreel.core.progress import SILENT, Progress
@@ -38,24 +41,30 @@ def master(
     codec: Codec = "h264",
     progress: Progress = SILENT,
 ) -> MasterSummary:
-    """Encode `spool/000000.bmp` and those after it as they appear, deleting each. They have their labels already.
+    """Encode `spool/000000.tif` and those after it as they appear, deleting each. They have their labels already.
 
     The film gets the rate, disclosure metadata and originals of the project's `tour.json`.
     """
 
     def pictures() -> Iterator[Pixels]:
         for number in range(frames):
-            file, deadline = Path(spool, f"{number:06d}.bmp"), time.monotonic() + _PATIENCE_SECONDS
+            file, deadline = Path(spool, f"{number:06d}.tif"), time.monotonic() + _PATIENCE_SECONDS
             progress.update("Rendering the film", number / frames)
             while not file.exists():
                 if not file.parent.exists() or time.monotonic() > deadline:
                     raise RoomreelError(f"{file} never came, so the film was not made. Render it again.")
                 progress.update("Rendering the film", number / frames)
                 time.sleep(0.005)
-            picture = read_image(file, size)
+            picture = _over_black(file, size)
             file.unlink()
             yield picture
 
     with (opened := Project.open(Path(project))).exclusive():
-        write_master(opened, Path(output), pictures(), size, codec=codec, sound=sound, labelled=True, progress=progress)
+        write_master(opened, Path(output), pictures(), frames, size, codec=codec, sound=sound, progress=progress)
     return MasterSummary(file=str(output), frames=frames)
+
+
+def _over_black(file: Path, size: Size) -> Pixels:
+    with Image.open(file) as image:
+        straight = np.asarray(image.convert("RGBA"))
+    return resize(np.asarray(cv2.cvtColor(cv2.cvtColor(straight, cv2.COLOR_RGBA2mRGBA), cv2.COLOR_RGBA2RGB)), size)
