@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from roomreel.core.cameras import Camera
+from roomreel.core.poses import poses_from
 from roomreel.inbetween.baselines import flow_warp
 from roomreel.inbetween.course import Course
 from roomreel.inbetween.kernels import settle
@@ -18,7 +19,6 @@ from roomreel.inbetween.passers import erase_people
 from roomreel.inbetween.photo import Photo
 from roomreel.inbetween.sky import find_sky
 from roomreel.inbetween.surface import carry, planes_in, rays_of
-from roomreel.paths.camera_path import poses_from
 
 seeds = st.integers(0, 10**6).map(np.random.default_rng)
 

@@ -12,9 +12,9 @@ from scipy.spatial.transform import Rotation
 
 from roomreel import pipeline
 from roomreel.core.errors import Cancelled, RoomreelError
+from roomreel.core.poses import poses_from
 from roomreel.core.progress import SILENT, Progress
 from roomreel.paths.angles import aimed, angles_of
-from roomreel.paths.camera_path import poses_from
 from roomreel.paths.diffuser.base import MIRROR
 from roomreel.paths.diffuser.loss import trajectory_loss
 from roomreel.paths.diffuser.network import SHIPPED

@@ -9,12 +9,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from roomreel.core.cameras import Camera
+from roomreel.core.errors import RoomreelError
+from roomreel.core.poses import poses_from, rotations_of
 from roomreel.core.progress import SILENT, Progress
 from roomreel.paths.angles import aimed, angles_of
-from roomreel.paths.camera_path import poses_from, rotations_of
 from roomreel.paths.pace import JERK, SPEED, TURN_RATE
 from roomreel.paths.planner import Planner, Request
-from roomreel.paths.stops import Stop
+from roomreel.paths.stops import Stop, find_view
 from roomreel.scene.model import Scene, View
 from sample_home.boxes import ray_hits
 from sample_home.home import Home
@@ -142,3 +143,12 @@ def test_many_close_pins_each_get_a_frame_with_no_jolt(flat, fps):
     for pose in flat.poses[:30]:
         assert np.linalg.norm(path.world_from_camera[:, :3, 3] - pose[:3, 3], axis=1).min() < 1e-6
     assert np.linalg.norm(np.diff(path.world_from_camera[:, :3, 3], 3, axis=0), axis=1).max() * fps**3 < JERK
+
+
+def test_a_photo_is_found_by_the_name_that_fits_best():
+    names = ["Bed 2.jpg", "Bed 2.1.jpg", "Se\N{COMBINING ACUTE ACCENT}jour/1.jpg", "Hall/1.jpg"]
+    views = [View(name, None, None, None) for name in names]
+    typed = ["Bed 2.HEIC", "Bed 2.1", "séjour/1.JPG", "Hall\\1"]
+    assert [find_view(views, name).name for name in typed] == names
+    with pytest.raises(RoomreelError, match="whole names"):
+        find_view(views, "1.jpg")

@@ -9,7 +9,8 @@ from scipy.spatial.transform import Rotation
 
 from roomreel import pipeline
 from roomreel.core.errors import RoomreelError
-from roomreel.paths.camera_path import CameraPath, poses_from, rotations_of
+from roomreel.core.poses import poses_from, rotations_of
+from roomreel.paths.camera_path import CameraPath
 from roomreel.paths.pace import Move, calm_seconds, time_along
 from roomreel.paths.spline import interpolate, interpolate_smoothly
 

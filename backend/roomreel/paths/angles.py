@@ -4,7 +4,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from roomreel.core.arrays import Floats
-from roomreel.paths.camera_path import poses_from
+from roomreel.core.poses import poses_from
 
 
 def heading_of(poses: Floats) -> Floats:

@@ -9,40 +9,13 @@ import numpy as np
 from pydantic import BaseModel, Field, ValidationError
 from scipy.spatial.transform import Rotation
 
-from roomreel.core.arrays import Bools, Floats, Size
+from roomreel.core.arrays import Floats, Size
 from roomreel.core.cameras import Camera
 from roomreel.core.errors import RoomreelError
 from roomreel.core.files import atomic, first_fault, read_document
 from roomreel.core.limits import MOST_FRAMES, Fps, FrameSize
+from roomreel.core.poses import is_rigid, poses_from, rotations_of
 from roomreel.core.project import Project, Versioned
-
-
-def poses_from(positions: Floats, rotations: Rotation) -> Floats:
-    """(N, 4, 4) from (N, 3) and N rotations."""
-    poses = np.tile(np.eye(4), (len(positions), 1, 1))
-    poses[:, :3, :3], poses[:, :3, 3] = rotations.as_matrix(), positions
-    return poses
-
-
-def rotations_of(poses: Floats) -> Rotation:
-    return Rotation.from_matrix(poses[:, :3, :3])
-
-
-def moved(poses: Floats, residual: Floats) -> Floats:
-    """Poses after a shift and a rotation vector each, (N, 6) in the world's axes."""
-    return poses_from(poses[:, :3, 3] + residual[:, :3], Rotation.from_rotvec(residual[:, 3:]) * rotations_of(poses))
-
-
-def pose_gaps(a: Floats, b: Floats) -> tuple[Floats, Floats]:
-    """Metres and radians between each pair of poses."""
-    return np.linalg.norm(b[:, :3, 3] - a[:, :3, 3], axis=1), (rotations_of(b) * rotations_of(a).inv()).magnitude()
-
-
-def is_rigid(poses: Floats) -> Bools:
-    """Whether each pose is finite, with no scale, shear or mirroring."""
-    turns = np.nan_to_num(poses[:, :3, :3], posinf=0, neginf=0)
-    square = np.abs(turns @ turns.mT - np.eye(3)).max(axis=(1, 2)) < 1e-3
-    return np.asarray(square & (np.linalg.det(turns) > 0) & np.isfinite(poses).all(axis=(1, 2)))
 
 
 class _Sample(BaseModel, allow_inf_nan=False):

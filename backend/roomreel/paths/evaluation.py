@@ -9,8 +9,8 @@ import numpy as np
 from pydantic import BaseModel
 
 from roomreel.core.arrays import Floats
+from roomreel.core.poses import pose_gaps
 from roomreel.core.progress import Progress
-from roomreel.paths.camera_path import pose_gaps
 from roomreel.paths.diffuser.walks import Walk
 from roomreel.paths.keyframes import Baseline, Method, fill_in
 from roomreel.paths.metrics import frame_metrics, shape_metrics

@@ -8,8 +8,8 @@ from scipy.sparse import diags_array
 from scipy.sparse.linalg import spsolve
 
 from roomreel.core.arrays import Bools, Floats
+from roomreel.core.poses import poses_from
 from roomreel.paths.angles import aimed, angles_of
-from roomreel.paths.camera_path import poses_from
 from roomreel.paths.clearance import Clearance
 from roomreel.paths.lattice import COMFORT, MARGIN
 from roomreel.paths.pace import JERK, SPEED, TURN_RATE, Move

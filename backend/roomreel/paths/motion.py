@@ -8,7 +8,7 @@ from scipy.interpolate import make_interp_spline
 from scipy.ndimage import gaussian_filter1d, minimum_filter1d
 
 from roomreel.core.arrays import Bools, Floats
-from roomreel.paths.camera_path import moved
+from roomreel.core.poses import moved
 from roomreel.paths.diffuser.sampling import diffuse
 from roomreel.paths.gimbal import channels_of, make_room, steady
 from roomreel.paths.lattice import COMFORT, least_clearance

@@ -10,7 +10,7 @@ from scipy.interpolate import CubicSpline
 from roomreel.core.arrays import Floats
 from roomreel.core.errors import RoomreelError
 from roomreel.core.limits import MOST_FRAMES
-from roomreel.paths.camera_path import pose_gaps
+from roomreel.core.poses import pose_gaps
 
 SPEED = 0.65
 """Metres a second, when not turning."""

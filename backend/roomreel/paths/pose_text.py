@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 from roomreel.core.arrays import Floats
 from roomreel.core.errors import RoomreelError
 from roomreel.core.files import atomic, read_text
-from roomreel.paths.camera_path import poses_from, rotations_of
+from roomreel.core.poses import poses_from, rotations_of
 
 _FORM = "t x y z qx qy qz qw"
 _COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?]).*")

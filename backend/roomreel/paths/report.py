@@ -16,8 +16,8 @@ from roomreel.paths.planner import film_lens
 from roomreel.scene.model import Scene
 from roomreel.splats.device import Device
 from roomreel.splats.exchange import current_splats
-from roomreel.splats.frames import load_renderer
 from roomreel.splats.holdout import ssim
+from roomreel.splats.renderer import Renderer
 
 _SIZE = 480, 270
 _SAME = 60.0
@@ -44,7 +44,7 @@ def evaluate_paths(
 
 
 def _view_comparison(project: Project, device: Device, progress: Progress) -> CompareViews:
-    draw = load_renderer(current_splats(project), device, progress)
+    draw = Renderer(current_splats(project), device, progress).picture
     lens = film_lens(Scene.from_project(project).views, _SIZE)
 
     def compare(pose: Floats, truth: Floats) -> tuple[float, float]:

@@ -10,8 +10,8 @@ from scipy.sparse.csgraph import dijkstra
 from scipy.spatial import KDTree
 
 from roomreel.core.arrays import Floats
+from roomreel.core.poses import poses_from
 from roomreel.paths.angles import aimed, heading_of, pitch_of
-from roomreel.paths.camera_path import poses_from
 from roomreel.paths.clearance import Clearance
 from roomreel.paths.lattice import Lattice, in_sight, trace
 from roomreel.paths.pace import SPEED, TURN_RATE, calm_seconds

@@ -7,7 +7,7 @@ from scipy.interpolate import CubicHermiteSpline
 from scipy.spatial.transform import Rotation, Slerp
 
 from roomreel.core.arrays import Floats
-from roomreel.paths.camera_path import poses_from, rotations_of
+from roomreel.core.poses import poses_from, rotations_of
 
 
 def interpolate(knots: Floats, keys: Floats, at: Floats) -> Floats:

@@ -1,5 +1,6 @@
 """The views that a path goes through: those that the user asks for, and those worth showing."""
 
+import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
@@ -9,10 +10,11 @@ import numpy as np
 from pydantic import BaseModel, Field, model_validator
 from scipy.sparse import csr_array
 
+from roomreel.capture.album import is_alike
 from roomreel.core.arrays import Bools, Floats
 from roomreel.core.errors import RoomreelError
+from roomreel.core.poses import is_rigid
 from roomreel.paths.angles import pitch_of
-from roomreel.paths.camera_path import is_rigid
 from roomreel.scene.model import Scene, View
 
 _ODD_PITCH = np.radians(20)
@@ -67,11 +69,13 @@ class Waypoint:
 
 
 def find_view(views: Sequence[View], name: str) -> View:
-    name = name.replace("\\", "/")
-    for stem in (name.rpartition(".")[0], name):
-        if view := next((view for view in views if view.name.rpartition(".")[0] == stem), None):
-            return view
-    raise RoomreelError(f"No placed photo is named '{name}'. Use names from photos/, such as {views[0].name}.")
+    """By its name, its name without the suffix, or with another suffix; failing those, by what `is_alike`."""
+    names, stems = [view.name for view in views], [view.name.rpartition(".")[0] for view in views]
+    for same in (operator.eq, is_alike):
+        for wanted, known in ((name, names), (name, stems), (name.rpartition(".")[0], stems)):
+            if len(found := [view for view, own in zip(views, known, strict=True) if same(wanted, own)]) == 1:
+                return found[0]
+    raise RoomreelError(f"No placed photo is named '{name}'. Use whole names from photos/, such as {views[0].name}.")
 
 
 def oddly_tilted(views: Sequence[View]) -> Bools:

@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from roomreel.core.arrays import Floats
 from roomreel.core.cameras import Camera
+from roomreel.core.poses import moved
 from roomreel.splats.rasteriser import TONE_STARTS, TONE_WIDTHS, Tone
 
 _STEADY_SPREAD, _STEADY_EXTREME = 0.06, 0.2
@@ -46,10 +46,8 @@ class Corrections:
     def camera(self, photo: int, camera: Camera, depth: float) -> Camera:
         if not (error := self.poses[0, photo]).any():
             return camera
-        pose = camera.world_from_camera.copy()
-        pose[:3, :3] = Rotation.from_rotvec(error[:3]).as_matrix() @ pose[:3, :3]
-        pose[:3, 3] += depth * error[3:]
-        return replace(camera, world_from_camera=pose)
+        turn, shift = error[:3], depth * error[3:]
+        return replace(camera, world_from_camera=moved(camera.world_from_camera, np.append(shift, turn)))
 
     def learn_tone(self, photo: int, d_tone: Floats, done: float) -> None:
         _descend(self.gains[:, photo], d_tone[:3], _GAIN_RATE * 0.1**done, 0.0, 0.9)

@@ -12,8 +12,8 @@ from scipy.interpolate import CubicSpline
 from scipy.ndimage import gaussian_filter1d
 
 from roomreel.core.arrays import Bools, Floats
+from roomreel.core.poses import rotations_of
 from roomreel.paths.angles import heading_of, turned
-from roomreel.paths.camera_path import rotations_of
 from roomreel.paths.spline import interpolate
 
 NODE_SECONDS = 0.5

@@ -10,7 +10,7 @@ from torch.nn.functional import interpolate
 
 from roomreel.core.arrays import Floats
 from roomreel.core.files import content_hash
-from roomreel.paths.camera_path import moved
+from roomreel.core.poses import moved
 from roomreel.paths.diffuser.base import MIRROR, RESIDUALS, Base
 from roomreel.paths.diffuser.network import LEVELS, SHIPPED, ResidualUNet, load_network, signal_and_noise
 

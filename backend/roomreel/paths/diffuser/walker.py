@@ -9,8 +9,8 @@ from scipy.ndimage import gaussian_filter1d
 from scipy.signal import lfilter
 
 from roomreel.core.arrays import Floats
+from roomreel.core.poses import poses_from
 from roomreel.paths.angles import aimed
-from roomreel.paths.camera_path import poses_from
 from roomreel.paths.diffuser.walks import Walk
 
 _TICK = 0.1

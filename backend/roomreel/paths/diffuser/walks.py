@@ -12,8 +12,8 @@ from roomreel.capture.listing import natural_key
 from roomreel.core.arrays import Floats
 from roomreel.core.errors import RoomreelError
 from roomreel.core.files import read_text
+from roomreel.core.poses import poses_from, rotations_of
 from roomreel.core.project import MANIFEST, Project
-from roomreel.paths.camera_path import poses_from, rotations_of
 from roomreel.paths.pose_text import read_poses
 from roomreel.scene.level import usual_up
 from roomreel.scene.model import Scene
