@@ -18,7 +18,7 @@ import oracle
 from roomreel import pipeline
 from roomreel.core.errors import RoomreelError
 from roomreel.splats import gaussians as layout
-from roomreel.splats.formats.choice import read_splats, write_splats
+from roomreel.splats.formats.choice import check_splats, read_splats, write_splats
 from roomreel.splats.formats.ply import read_ply, write_ply
 from roomreel.splats.formats.spz import zstd
 from roomreel.splats.gaussians import Gaussians
@@ -47,7 +47,7 @@ def test_a_plain_point_cloud_is_told_apart(tmp_path):
     cloud = np.zeros(3, [(name, "f4") for name in ("x", "y", "z", "red", "green", "blue")])
     PlyData([PlyElement.describe(cloud, "vertex")]).write(tmp_path / "cloud.ply")
     with pytest.raises(RoomreelError, match=r"cloud\.ply.*plain points"):
-        read_ply(tmp_path / "cloud.ply")
+        check_splats(tmp_path / "cloud.ply")
 
 
 @pytest.mark.parametrize(
@@ -58,6 +58,8 @@ def test_a_damaged_ply_is_named(project, damage):
     file.write_bytes(damage(file.read_bytes()))
     with pytest.raises(RoomreelError, match=r"scene\.ply is not a whole"):
         read_ply(file)
+    with pytest.raises(RoomreelError, match=r"scene\.ply is not a"):
+        check_splats(file)
 
 
 def some_splats(seed=0, degree=1, count=300):

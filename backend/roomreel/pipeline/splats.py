@@ -3,7 +3,6 @@
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Annotated
 
 from pydantic import Field
@@ -23,7 +22,6 @@ from roomreel.splats import exchange
 from roomreel.splats.device import Device
 from roomreel.splats.exchange import IMPORT_STAGE, ImportSummary, SplatFileSummary, current_splats
 from roomreel.splats.floaters import Route
-from roomreel.splats.formats.ply import read_ply, write_ply
 from roomreel.splats.formats.spz import SpzVersion
 from roomreel.splats.stage import SplatSummary, train_splats
 
@@ -100,11 +98,7 @@ def export_splats(
     splats = current_splats(opened := Project.open(Path(project)))
     y_down = y_down or (Path(output).suffix.lower() == ".spz" and opened.sparse.exists())
     veils = Veils(Material(opened, progress))
-    if not (veils.solids or veils.glimpses):
-        return exchange.convert(splats, Path(output), spz_version, progress, y_down=y_down)
-    with TemporaryDirectory(dir=opened.folder(opened.cache)) as folder:
-        write_ply(veiled := Path(folder, splats.name), veils.hide_in(read_ply(splats)))
-        return exchange.convert(veiled, Path(output), spz_version, progress, y_down=y_down)
+    return exchange.convert(splats, Path(output), spz_version, progress, y_down=y_down, change=veils.hide_in)
 
 
 @checked

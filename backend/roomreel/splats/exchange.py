@@ -1,5 +1,6 @@
 """Splats to and from other tools' files: the stage that takes the place of training, and writing a copy."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from pydantic import BaseModel, JsonValue
@@ -14,6 +15,7 @@ from roomreel.splats.cpu.rasteriser import CpuRasteriser
 from roomreel.splats.formats.choice import check_writable, read_splats, write_splats
 from roomreel.splats.formats.ply import write_ply
 from roomreel.splats.formats.spz import SpzVersion
+from roomreel.splats.gaussians import Gaussians
 from roomreel.splats.moving import move
 from roomreel.splats.placing import OWN_FRAME, Y_DOWN_FROM_WORLD, best_placement, possible_frames
 
@@ -39,10 +41,9 @@ def import_splats(source: Path, root: Path, transform: Path | None, as_is: bool,
     if transform and as_is:
         raise RoomreelError("A transform moves the splats, and --as-is leaves them where they are. Give only one.")
     trained_from_data = read_dataparser(transform) if transform else None
-    gaussians = read_splats(source, progress)
-    project = Project.create(root)
-    if transform and not project.sparse.exists():
+    if transform and not Project(root).sparse.exists():
         raise RoomreelError(f"{root} has no scene for {transform} to move the splats into. Reconstruct it first.")
+    gaussians, project = read_splats(source, progress), Project.create(root)
 
     def work(_: str) -> ImportSummary:
         frame = OWN_FRAME
@@ -96,13 +97,20 @@ def current_splats(project: Project) -> Path:
 
 
 def convert(
-    source: Path, output: Path, spz_version: SpzVersion | None, progress: Progress, *, y_down: bool = False
+    source: Path,
+    output: Path,
+    spz_version: SpzVersion | None,
+    progress: Progress,
+    *,
+    y_down: bool = False,
+    change: Callable[[Gaussians], Gaussians] = lambda gaussians: gaussians,
 ) -> SplatFileSummary:
+    """`change` gets the splats in the frame of `source`."""
     require_free(output)
     check_writable(output, spz_version)
     if output.resolve() == source.resolve():
         raise RoomreelError(f"{output} is the file to be read. Write somewhere else.")
-    gaussians = read_splats(source, progress)
+    gaussians = change(read_splats(source, progress))
     if y_down:
         move(gaussians.rows, Y_DOWN_FROM_WORLD)
     progress.update("Writing the splats")

@@ -33,10 +33,6 @@ _PASSES: dict[Pass, tuple[str, Callable[[Planes], bytes]]] = {
 }
 
 
-def load_renderer(splats: Path, device: Device, progress: Progress) -> Callable[[Camera], Pixels]:
-    return Renderer(splats, device, progress).picture
-
-
 class Studio:
     """What the paths of one job share: the splats, which load only if a frame needs them, and the file threads."""
 
@@ -78,7 +74,7 @@ class Studio:
         folder.save_index(only_if_due=True)
 
     def read(self, file: Path, camera: Camera) -> Future[Pixels]:
-        self.wait()  # The file may be one of those.
+        self.wait()  # The file may still be being written.
         return self._pool.submit(read_image, file, camera.size)
 
     def wait(self) -> None:

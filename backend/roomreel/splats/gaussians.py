@@ -17,11 +17,14 @@ WXYZ = slice(6, 10)
 LOGIT_OPACITY = 10
 BASE_COLOUR = slice(11, 14)
 """The SH coefficient of degree 0. The higher ones start in the second block, red, green and blue by turns."""
+
+# A block's last two columns are no part of a splat. Training keeps notes there, and gives them a rate of zero.
+CEILING = 15
+"""In a splat: the largest deviation that it may have, or 0 for any."""
 PULL = 14
-"""Unused in a splat. In its gradient, a measure of how hard single pixels pull it about; only its rank matters."""
-PIXEL = CEILING = 15
-"""In a gradient, the metres that a pixel spans at the splat, of which the second moment keeps the least. In a splat
-that is being trained, the largest deviation that it may have, or 0 for any."""
+"""In a gradient: how hard single pixels pull the splat about. Only its rank matters."""
+PIXEL = 15
+"""In a gradient: the metres that a pixel spans at the splat. The second moment keeps the least so far."""
 
 SH_0 = 0.28209479177387814
 

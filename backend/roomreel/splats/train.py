@@ -61,6 +61,7 @@ class Trainer:
         )
         self._targets: dict[int, Target] = {}
         self._one = rasteriser.upload(np.ones(1, np.float32))
+        """Multiplying by this makes floats of bytes, in numpy and in torch alike."""
 
     def first_state(self) -> State:
         gains = measure_gains(self._scene, self._photos)

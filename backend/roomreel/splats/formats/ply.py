@@ -11,11 +11,12 @@ from roomreel.core.arrays import Floats
 from roomreel.core.errors import RoomreelError
 from roomreel.core.files import atomic
 from roomreel.splats import gaussians as layout
-from roomreel.splats.formats.checks import check_count, decoded, reading
+from roomreel.splats.formats.checks import check_count, decoded, pieces, reading
 from roomreel.splats.formats.compressed_ply import unpack
 from roomreel.splats.gaussians import Gaussians
 
 _LONGEST_HEADER = 1 << 20
+_FAULTS = PlyParseError, KeyError, OverflowError
 
 
 def _columns(degree: int) -> dict[str, int]:
@@ -36,26 +37,37 @@ def _columns(degree: int) -> dict[str, int]:
 
 
 def write_ply(file: Path, gaussians: Gaussians) -> None:
+    """In pieces, so that there is never a second copy of the splats in memory."""
     columns = _columns(gaussians.degree)
-    table = gaussians.rows.take(list(columns.values()), axis=1).view([(name, "f4") for name in columns])
-    with atomic(file) as draft:
-        PlyData([PlyElement.describe(table[:, 0], "vertex")], byte_order="<").write(draft)
+    blank = np.broadcast_to(np.zeros((), [(name, "<f4") for name in columns]), len(gaussians))
+    with atomic(file) as draft, draft.open("wb") as stream:
+        stream.write(PlyData([PlyElement.describe(blank, "vertex")], byte_order="<").header.encode() + b"\n")
+        for piece in pieces(len(gaussians)):
+            stream.write(gaussians.rows[piece].take(list(columns.values()), axis=1).astype("<f4", copy=False).data)
+
+
+def open_ply(file: Path) -> tuple[PlyData, int]:
+    """A splat PLY and its SH degree. A binary one is checked for its length, and mapped without being read."""
+    with reading(file, "splat PLY", *_FAULTS):
+        names = _property_names(file)
+        degree = next((d for d in range(3) if f"f_rest_{3 * d * (d + 2)}" not in names), 3)
+        if "packed_position" not in names:
+            if missing := [name for name in _columns(degree) if name not in names]:
+                cause = "so it is not a whole splat PLY" if "rot_0" in names else "so it holds plain points or a mesh"
+                raise RoomreelError(f"{file} has no '{missing[0]}' property, {cause}. Use a 3D Gaussian splat PLY.")
+            if f"f_rest_{3 * degree * (degree + 2)}" in names:
+                raise ValueError("its SH degree is over 3")
+        return PlyData.read(file), degree
 
 
 def read_ply(file: Path) -> Gaussians:
     """Read standard or compressed splats of SH degree 0 to 3, with their properties in any order."""
-    with reading(file, "splat PLY", PlyParseError, KeyError, OverflowError):
-        names = _property_names(file)
-        degree = next((d for d in range(3) if f"f_rest_{3 * d * (d + 2)}" not in names), 3)
-        if "packed_position" in names:
-            return unpack(file, PlyData.read(file), degree)
+    ply, degree = open_ply(file)
+    with reading(file, "splat PLY", *_FAULTS):
+        if "packed_position" in ply["vertex"]:
+            return unpack(file, ply, degree)
         columns = _columns(degree)
-        if missing := [name for name in columns if name not in names]:
-            cause = "so it is not a whole splat PLY" if "rot_0" in names else "so it holds plain points or a mesh"
-            raise RoomreelError(f"{file} has no '{missing[0]}' property, {cause}. Use a 3D Gaussian splat PLY.")
-        if f"f_rest_{3 * degree * (degree + 2)}" in names:
-            raise ValueError("its SH degree is over 3")
-        table = PlyData.read(file)["vertex"].data[list(columns)]
+        table = ply["vertex"].data[list(columns)]
         # Gathering a row is several times as quick as scattering one. Columns with no meaning take the added zero.
         sources = np.full(layout.row_width(degree), len(columns))
         sources[list(columns.values())] = np.arange(len(columns))

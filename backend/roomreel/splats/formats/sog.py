@@ -3,7 +3,7 @@
 import io
 import zipfile
 from collections.abc import Callable
-from pathlib import Path, PurePosixPath, PureWindowsPath
+from pathlib import Path, PurePosixPath
 from typing import Annotated, Literal
 
 import numpy as np
@@ -12,6 +12,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from roomreel.core.arrays import Floats
 from roomreel.core.files import first_fault
+from roomreel.core.limits import leads_out
 from roomreel.splats import gaussians as layout
 from roomreel.splats.formats.checks import check_count, decoded, reading
 from roomreel.splats.formats.packing import LOGITS, Bytes, completed_quaternions
@@ -102,7 +103,7 @@ def _meta(text: bytes) -> _Meta:
 
 def _picture(load: _Load, name: str, least: int, most: int) -> Bytes:
     """(height, width, 4), of `least` to `most` pixels."""
-    if (path := PureWindowsPath(name)).anchor or ".." in path.parts:
+    if leads_out(name):
         raise ValueError(f"{name} leads out of its folder")
     try:
         with Image.open(io.BytesIO(load(name, 5 * most)), formats=["WEBP", "PNG"]) as image:

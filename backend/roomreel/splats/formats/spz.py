@@ -134,7 +134,7 @@ def _unpack(rows: Floats, streams: list[Bytes], version: int, fraction: int) -> 
 def write_spz(file: Path, gaussians: Gaussians, version: SpzVersion) -> None:
     """Positions are in 4096ths, or in coarser steps if that is what it takes to reach the farthest splat."""
     count, degree = len(gaussians), gaussians.degree
-    reach = float(np.abs(gaussians.rows[:, layout.MEAN]).max())
+    reach = float(np.abs(gaussians.rows[:, layout.MEAN]).max(initial=0))
     if (fraction := min(12, int(np.floor(np.log2((2**23 - 1) / max(reach, 1)))))) < 6:
         raise RoomreelError(f"{file} cannot hold a splat {reach:,.0f} units from the origin. Write a PLY.")
     tables = [np.empty((count, width), np.uint8) for width in _widths(version, degree)]
