@@ -9,6 +9,9 @@ from scene_support import ROOM, WALK
 from scipy.spatial.transform import Rotation
 
 from benchmarks.reconstruct_rooms import render, room
+from roomreel.capture.frames import Capture, Frame, LeftOut, Video
+from roomreel.core.progress import Progress
+from roomreel.scene.advice import tell_unplaced
 from roomreel.scene.features import find_features
 from roomreel.scene.level import rotation_from_lines
 from roomreel.scene.matching import match_features
@@ -90,3 +93,24 @@ def test_a_wall_bounds_clearance_and_sight(seed):
     assert not space.sees(west[:, None], east).any()
     assert (space.trace(west, west + np.array([0, 9, 0])) == UNKNOWN).all()
     assert space.clearance(np.array([50.0, 0, 0])) == 0
+
+
+def test_what_is_only_unplaced_is_not_called_left_out():
+    def frame(origin, video=None):
+        return Frame(name=origin, origin=origin, size=(64, 64), lens="", video=video)
+
+    capture = Capture(
+        frames=[frame("a.jpg"), frame("b.jpg"), *(frame(f"pool.mp4 at {k}", "pool.mp4") for k in range(3))],
+        left_out=[LeftOut(name="cut.jpg", reason="cannot be read"), LeftOut(name="wide.jpg", reason="is a panorama")],
+        panoramas=[frame("wide.jpg")],
+        videos=[Video(name="pool.mp4", seconds=3, fps=30, roughness=[])],
+    )
+    blurred, notes = [LeftOut(name=one.origin, reason="is blurred") for one in capture.frames[1:4]], []
+    capture.tell_faults(progress := Progress(on_note=notes.append))
+    tell_unplaced(capture, capture.left_out + blurred, progress)
+    assert [note.removesuffix(". A film can still show it") for note in notes] == [
+        "Left out cut.jpg: it cannot be read",
+        "Not placed in the scene: b.jpg, which is blurred",
+        "Not placed in the scene: wide.jpg, which is a panorama",
+        "Not placed in the scene: 2 of the 3 keyframes of pool.mp4",
+    ]

@@ -69,9 +69,14 @@ class Capture(BaseModel):
                 f"{first_causes(self.left_out)} Add photos, or film while you walk."
             )
 
-    def tell(self, left_out: list[LeftOut], progress: Progress) -> None:
-        """Give the user the notes, and name what the stage has left out in the end."""
-        for note in [*self.notes, *(f"Left out {photo.name}: it {photo.reason}" for photo in left_out)]:
+    @property
+    def unusable(self) -> list[LeftOut]:
+        """What is left out of the film too."""
+        shown = {frame.origin for frame in self.panoramas}
+        return [photo for photo in self.left_out if photo.name not in shown]
+
+    def tell_faults(self, progress: Progress) -> None:
+        for note in [*self.notes, *(f"Left out {photo.name}: it {photo.reason}" for photo in self.unusable)]:
             progress.note(note)
 
 

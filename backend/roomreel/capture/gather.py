@@ -59,7 +59,7 @@ def gather(source: Path, root: Path, photo_size: int, progress: Progress) -> Alb
         move_contents(cache / "out", project.root)
         for done in ("capture.json", "frames", "matches.safetensors"):
             remove(cache / done)
-        capture.tell(album.left_out, progress)
+        capture.tell_faults(progress)
         return AlbumSummary.of(album)
 
     with project.exclusive():
@@ -106,11 +106,10 @@ def write_album(
             warp=warp.round(4).tolist() if warp is not None and np.isfinite(warp).all() else None,
         )
 
-    shown = {frame.origin for frame in capture.panoramas}
     album = Album(
         source=_identity(listing) if listing else "",
         pictures=map_threads("Keeping the photos", keep, frames, progress),
-        left_out=[photo for photo in capture.left_out if photo.name not in shown],
+        left_out=capture.unusable,
     )
     if listing:
         album.clips = [_keep_clip(video, listing.folder, out, progress) for video in capture.videos]

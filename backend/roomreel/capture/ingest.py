@@ -22,7 +22,6 @@ from roomreel.core.project import Project
 
 _MIN_SIDE = 64
 _MAX_ASPECT = 2.6
-_MISSHAPEN = "is too small, or a panorama"
 
 
 def ingest(listing: Listing, folder: Path, longest: int, progress: Progress) -> Capture:
@@ -59,7 +58,7 @@ def _copy_photos(listing: Listing, names: list[str], folder: Path, longest: int,
             return photos.unreadable(listing.name(file), file, error)
         size = pixels.shape[1], pixels.shape[0]
         if min(size) < _MIN_SIDE:
-            return LeftOut(name=listing.name(file), reason=_MISSHAPEN)
+            return LeftOut(name=listing.name(file), reason="is too small")
         write_frame(folder / name, pixels)
         focal = tags.focal and tags.focal * math.hypot(*size)
         frame = Frame(name=name, origin=listing.name(file), size=size, lens=f"{tags.lens}|{size}", focal=focal)
@@ -75,7 +74,7 @@ def _copy_photos(listing: Listing, names: list[str], folder: Path, longest: int,
         frame, taken, digest = result
         if max(frame.size) > _MAX_ASPECT * min(frame.size):
             capture.panoramas.append(frame)
-            capture.left_out.append(LeftOut(name=frame.origin, reason=_MISSHAPEN))
+            capture.left_out.append(LeftOut(name=frame.origin, reason="is a panorama"))
         elif first.setdefault(digest, frame.origin) == frame.origin:
             capture.frames.append(frame)
             times.append(taken)

@@ -2,7 +2,6 @@
 
 import cv2
 import numpy as np
-from scipy.signal import savgol_filter
 
 from roomreel.core.arrays import Floats, Pixels
 
@@ -35,6 +34,8 @@ class Steadiness:
 
     def roughness(self) -> list[float]:
         """For each `STEP`: up to 1 if it is smooth, more if it shakes or rushes, and `UNUSABLE` at a cut or blank."""
+        from scipy.signal import savgol_filter  # It takes 0.3 s to load.
+
         rows = np.array(self._rows, float)
         times = np.arange(max(round(self.seconds * _RATE), 9)) / _RATE
         course = np.column_stack([np.interp(times, rows[:, 0], rows[:, k].cumsum()) for k in (1, 2)])

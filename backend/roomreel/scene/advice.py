@@ -6,7 +6,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from roomreel.capture.frames import Frame, LeftOut
+from roomreel.capture.frames import Capture, Frame, LeftOut
 from roomreel.capture.keyframes import SHARPNESS_SIZE, sharpness
 from roomreel.core.arrays import Floats, Ints
 from roomreel.core.images import fit_within, read_image
@@ -51,6 +51,21 @@ def unplaced(frames: list[Frame], solution: Solution, folder: Path, progress: Pr
             reason = "shares too little with the photos that were placed"
         left_out.append(LeftOut(name=frames[index].origin, reason=reason))
     return left_out
+
+
+def tell_unplaced(capture: Capture, left_out: list[LeftOut], progress: Progress) -> None:
+    """Name what is in the album but not in the scene, with one line for all of a video's keyframes."""
+    reasons = {photo.name: photo.reason for photo in left_out}
+    lines = [
+        f"{frame.origin}, which {reasons[frame.origin]}"
+        for frame in [*capture.frames, *capture.panoramas]
+        if frame.origin in reasons and not frame.video
+    ]
+    for video in capture.videos:
+        missing = [frame.origin in reasons for frame in capture.frames if frame.video == video.name]
+        lines += [f"{sum(missing)} of the {len(missing)} keyframes of {video.name}"] if any(missing) else []
+    for line in lines:
+        progress.note(f"Not placed in the scene: {line}. A film can still show it")
 
 
 def where_to_shoot(frames: list[Frame], placed: Ints, survey: Survey) -> list[Advice]:

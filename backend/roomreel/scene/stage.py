@@ -21,7 +21,7 @@ from roomreel.core.images import write_image
 from roomreel.core.progress import Progress
 from roomreel.core.similarity import Similarity
 from roomreel.scene.adopt import adopt
-from roomreel.scene.advice import HOW_TO_SHOOT, unplaced, where_to_shoot
+from roomreel.scene.advice import HOW_TO_SHOOT, tell_unplaced, unplaced, where_to_shoot
 from roomreel.scene.assemble import Assembly, Pictures, assemble, write_model
 from roomreel.scene.correspond import Matcher, Matches
 from roomreel.scene.features import SEARCH_SIZE
@@ -163,7 +163,8 @@ class _Job:
         progress.update("Writing the report")
         write_image(files.plan, draw_plan(surveyed, advice))
         write_report(files.report, files.plan.name, summary)
-        capture.tell(left_out, progress)
+        capture.tell_faults(progress)
+        tell_unplaced(capture, left_out, progress)
         return summary
 
     def _origins(self, world_from_solved: Similarity) -> dict[str, Similarity]:
