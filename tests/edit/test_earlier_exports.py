@@ -93,3 +93,28 @@ def test_the_portable_timeline_finds_its_clips_after_a_move(home, tmp_path):
     moved = shutil.move(Path(made.folder, "timeline"), tmp_path / "drive")
     clips = otio.adapters.read_from_file(str(moved / "tour-portable.otio")).find_clips()
     assert {clip.media_reference.target_url for clip in clips} == {file.name for file in moved.glob("*.mp4")} != set()
+
+
+def test_an_export_makes_again_only_what_has_changed_or_gone(home):
+    def written():
+        pipeline.export(home, resolution=64, codec="prores", timeline=True)
+        return [
+            (home / "delivery" / name).stat().st_mtime_ns for name in ("tour-16x9-unbranded.mov", "timeline/tour.otio")
+        ]
+
+    film, timeline = written()
+    assert written() == [film, timeline]
+    (home / "delivery/timeline/shot-002.mov").unlink()
+    assert (mended := written())[0] == film
+    assert (home / "delivery/timeline/shot-002.mov").exists()
+    change_board(home, lambda board: board["shots"][0].update(title="Another"))
+    assert not set(written()) & set(mended)
+
+
+def test_media_that_an_editor_still_shows_is_kept(home):
+    old = pipeline.media(home).shots[0].file
+    change_board(home, lambda board: board["shots"][0].update(move="still"))
+    assert pipeline.media(home, keep=[old]).shots[0].file != old
+    assert (home / old).exists()
+    pipeline.media(home)
+    assert not (home / old).exists()

@@ -48,7 +48,7 @@ def test_a_region_is_unreadable_in_every_export_and_in_another_photo_that_shows_
     pipeline.media(project)
     assert not (project / "delivery/tour-1x1-unbranded.mp4").exists()
     assert len(list((project / "delivery/originals").iterdir())) == 2
-    seen = [read_image(file).astype(float) for file in shown_photos(Project.open(project)).values()]
+    seen = [read_image(file).astype(float) for file in shown_photos(Material(Project.open(project), SILENT)).values()]
     assert max(map(leak, [*everything(project / "delivery"), *everything(project / "edit"), *seen])) < 20
 
 
@@ -56,7 +56,11 @@ def test_a_photo_or_a_room_is_left_out_even_if_locked(listed):
     change_board(listed, lambda board: [line.update(lock=True) for line in board["shots"]])
     timeline = pipeline.edit(listed, wishes={"leave_out": ["Kitchen", "2 garden.jpg"]})
     kept = ["1 bathroom.jpg", "3 bedroom.jpg", "6 front.jpg"]
-    assert sorted(shot.photos[0] for shot in timeline.shots) == sorted(shown_photos(Project.open(listed))) == kept
+    assert (
+        sorted(shot.photos[0] for shot in timeline.shots)
+        == sorted(shown_photos(Material(Project.open(listed), SILENT)))
+        == kept
+    )
     pipeline.export(listed, resolution=64)
     assert sorted(file.name for file in (listed / "delivery/originals").iterdir()) == kept
 
@@ -189,7 +193,7 @@ def test_a_photo_is_shown_once_and_left_out_with_its_copies_however_it_is_typed(
     with pytest.raises(RoomreelError, match=r"could be .*Print/a\.jpg"):
         pipeline.edit(project, wishes={"leave_out": ["a.jpg"]})
     pipeline.edit(project, wishes={"leave_out": ["Séjour.JPG", " upstairs/\xa0"]})
-    assert list(shown_photos(Project.open(project))) == ["Print/a.jpg"]
+    assert list(shown_photos(Material(Project.open(project), SILENT))) == ["Print/a.jpg"]
 
 
 def test_a_closed_room_ends_at_its_walls_and_has_no_gaps():

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 _SWITCHES = {
+    "footage": "show steady footage in place of the splats",
     "straighten": "straighten leaning verticals",
     "match_colour": "match the white balance of the rooms",
     "parallax": "move photos in depth where that is known",
@@ -15,6 +16,8 @@ _SWITCHES = {
 _VALUES: dict[str, dict[str, Any]] = {
     "seconds": {"type": float, "metavar": "N", "help": "the film's length, met by choosing shots"},
     "fps": {"type": float, "metavar": "F", "help": "frames a second (default: the clips', or 30)"},
+    "headline": {"metavar": "TEXT", "help": "the home's title, shown over the first shot"},
+    "subline": {"metavar": "TEXT", "help": "a second line under that"},
     "recording": {"metavar": "FILE", "help": "your own voice, in place of the synthetic one"},
     "music": {"metavar": "FILE", "help": "music, which ducks under the voice"},
     "brand": {"metavar": "KIT.json", "help": "a brand kit: logo, font, colours and cards"},
@@ -57,6 +60,5 @@ def add_wishes(parser: ArgumentParser) -> None:
 def with_wishes(options: dict[str, Any]) -> dict[str, Any]:
     """With the film's options gathered into the one argument that holds them."""
     wishes = {name: value for name, value in options.items() if name in (*_SWITCHES, *_VALUES, "size")}
-    return {name: value for name, value in options.items() if name not in wishes} | (
-        {"wishes": wishes} if wishes else {}
-    )
+    others = {name: value for name, value in options.items() if name not in wishes}
+    return others | {"wishes": wishes} if wishes else others

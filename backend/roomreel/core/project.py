@@ -254,8 +254,12 @@ class Project:
         return read_document(self.root / MANIFEST, _Manifest)
 
 
+def is_owned(path: Path) -> bool:
+    """Whether it is among the own files of any project."""
+    return any(Project(folder).owns(path) for folder in path.resolve().parents if (folder / MANIFEST).exists())
+
+
 def require_free(output: Path) -> None:
     """Refuse to write a user's file over a folder, or among a project's own files."""
-    projects = (Project(folder) for folder in output.resolve().parents if (folder / MANIFEST).exists())
-    if output.is_dir() or any(project.owns(output) for project in projects):
+    if output.is_dir() or is_owned(output):
         raise RoomreelError(f"{output} is a folder, or in the place of a project's own files. Write somewhere else.")

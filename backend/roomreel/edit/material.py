@@ -21,6 +21,7 @@ from roomreel.edit.photos.copies import THUMBNAIL, Copies, find_copies
 from roomreel.edit.privacy.wishes import Privacy, privacy_file
 from roomreel.narration import rooms
 from roomreel.narration.home import Home, Room
+from roomreel.narration.models import Models
 from roomreel.paths.camera_path import CameraPath
 from roomreel.paths.pace import calm_seconds
 from roomreel.scene.model import Scene, View
@@ -32,8 +33,9 @@ _CLEARANCE, _APPROACH = 0.7, 2.2
 
 
 class Material:
-    def __init__(self, project: Project, progress: Progress) -> None:
-        self.project, self.progress = project, progress
+    def __init__(self, project: Project, progress: Progress, models: Models | None = None) -> None:
+        """`models` tell the rooms apart, and stay loaded for the caller."""
+        self.project, self.progress, self._models = project, progress, models
         self.quiet = replace(progress, on_note=lambda _: None, on_routine=None)
         self.path = cache(partial(CameraPath.from_project, project))
         self.hash = cache(content_hash)
@@ -51,7 +53,7 @@ class Material:
     @cached_property
     def home(self) -> Home:
         files = self.album.files(self.project)
-        return rooms.find_rooms(self.project, files, self.progress) if files else Home(rooms=[])
+        return rooms.find_rooms(self.project, files, self.progress, self._models) if files else Home(rooms=[])
 
     @cached_property
     def room_of(self) -> dict[str, Room]:
@@ -148,6 +150,9 @@ class Material:
     def in_closed_rooms(self) -> set[str]:
         """The pictures of the rooms that are left out whole."""
         return {photo for room in self.home.rooms if self.left_out.issuperset(room.photos) for photo in room.photos}
+
+    def has_passers(self, photo: str) -> bool:
+        return bool((view := self.views.get(photo)) and view.mask)
 
     def keyframes(self, clip: Clip) -> list[Picture]:
         return [picture for picture in self.album.pictures if picture.video == clip.name]

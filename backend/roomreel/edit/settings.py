@@ -50,6 +50,11 @@ class Wishes(Options):
         for file in filter(None, (self.recording, self.music)):
             read_sound(file, 1)
         if self.brand:
+            if self.brand.suffix.lower() not in (".json", ".txt"):
+                raise RoomreelError(
+                    f"{self.brand} is not a brand kit. Name a JSON file that holds, for example, "
+                    '{"name": "Elm Homes", "logo": "logo.png"}.'
+                )
             read_typed(self.brand, Brand).check(self.brand.parent)
 
     def save(self, project: Project, progress: Progress) -> None:

@@ -10,7 +10,7 @@ from pydantic import Field
 from roomreel.core.errors import RoomreelError
 from roomreel.core.files import write_document
 from roomreel.core.jobs import checked
-from roomreel.core.limits import FilmSize, Location, Name
+from roomreel.core.limits import FilmSize, Inner, Location, Name
 from roomreel.core.progress import SILENT, Progress
 from roomreel.core.project import Project
 from roomreel.edit import stage
@@ -28,6 +28,7 @@ from roomreel.edit.settings import Settings, Wishes, choose_path, save_brand, sa
 from roomreel.edit.story.board import Storyboard
 from roomreel.edit.timeline import Timeline
 from roomreel.paths.camera_path import CameraPath
+from roomreel.pipeline.narration import retime
 from roomreel.splats.device import Device
 from roomreel.splats.exchange import current_splats
 
@@ -108,11 +109,19 @@ def recut(
 
 @checked
 def media(
-    project: Location, *, size: FilmSize | None = None, device: Device = "auto", progress: Progress = SILENT
+    project: Location,
+    *,
+    size: FilmSize | None = None,
+    keep: list[Inner] | None = None,
+    device: Device = "auto",
+    progress: Progress = SILENT,
 ) -> Media:
-    """Each shot as a clip with handles and no graphics, and the graphics and sounds as files, in `edit/media/`."""
+    """Each shot as a clip with handles and no graphics, and the graphics and sounds as files, in `edit/media/`.
+
+    The files of earlier results are deleted, but for those in `keep`, which an editor may still show.
+    """
     with _current(project, progress) as (material, timeline):
-        return make_media(material, timeline, size or timeline.size, device)
+        return make_media(material, timeline, size or timeline.size, keep or (), device)
 
 
 @checked
@@ -143,9 +152,7 @@ def write_settings(
 @contextmanager
 def _current(project: Location, progress: Progress) -> Iterator[tuple[Material, Timeline]]:
     """The edit, after any change to the storyboard, the privacy file or the path, and with its narration in time."""
-    from roomreel.pipeline.narration import retime  # That module calls this one's `edit`.
-
     with (opened := Project.open(Path(project))).exclusive():
         timeline = stage.build_timeline(material := Material(opened, progress))
-        retime(opened.root, progress=progress)
+        retime(material)
         yield material, timeline

@@ -10,7 +10,6 @@ from roomreel.core.files import value_hash
 from roomreel.edit.delivery.originals import originals_of
 from roomreel.edit.delivery.pieces import encode_missing, keep_only, piece_of, split
 from roomreel.edit.delivery.video import FORMATS, Codec, Extras, join_video
-from roomreel.edit.graphics.brand import Brand
 from roomreel.edit.graphics.schedule import Scheduler
 from roomreel.edit.material import Material
 from roomreel.edit.sound import Soundtrack
@@ -26,11 +25,9 @@ class Cut:
             raise RoomreelError(
                 f"{material.project.timeline} has an odd width or height, which H.264 cannot hold. Make both even."
             )
-        self._material, self.timeline, self.size, self._branded = material, timeline, size, branded
+        self._material, self.timeline, self.size = material, timeline, size
         self._board = Storyboard.from_project(material.project)
-        self.scheduler = Scheduler(
-            material.project, timeline, size, self._board.originals_url, material.progress, branded=branded
-        )
+        self.scheduler = Scheduler(material.project, timeline, size, self._board, material.progress, branded=branded)
         self.graphics = self.scheduler.all()
         self.frames = max([timeline.frames, *(graphic.end for graphic in self.graphics)])
 
@@ -63,9 +60,7 @@ class Cut:
 
     @property
     def tags(self) -> dict[str, str]:
-        tags, kit, fps = dict[str, str](), Brand.from_project(self._material.project), self.timeline.fps
-        if kit and self._branded:
-            tags |= {"title": kit.headline, "artist": kit.name}
+        tags, fps = {"title": self.scheduler.brand.headline, "artist": self.scheduler.brand.name}, self.timeline.fps
         labelled = [
             f"{at / fps:.1f}-{(at + len(shot)) / fps:.1f} s: {shot.label}."
             for shot, at in zip(self.timeline.shots, self.timeline.starts, strict=True)
@@ -81,7 +76,7 @@ class Cut:
     def plan(self, sources: dict[str, Source], codec: Codec) -> tuple[str, Callable[[Path], int]]:
         """A hash of the film, and a function that writes it and gives the number of frames that were not at hand."""
         project, size, fps, form = self._material.project, self.size, self.timeline.fps, FORMATS[codec]
-        kind = "branded" if self._branded and Brand.from_project(project) else "plain"
+        kind = "branded" if self.scheduler.branded else "plain"
         folder = project.folder(project.cache / "film" / f"{size[0]}x{size[1]}-{codec}-{kind}")
         pieces = [piece_of(frames, folder, size, fps, form) for frames in split(self.timeline, sources, self.graphics)]
         files = [piece.file for piece in pieces]

@@ -7,10 +7,10 @@ from pydantic import BaseModel
 
 from roomreel.core.arrays import Size
 from roomreel.core.errors import RoomreelError
-from roomreel.core.project import MANIFEST, Project
+from roomreel.core.project import Project, is_owned
 from roomreel.edit.delivery.cut import Cut
 from roomreel.edit.delivery.originals import deliver_originals
-from roomreel.edit.delivery.otio import TIMELINE, write_otio
+from roomreel.edit.delivery.otio import TIMELINE, plan_otio
 from roomreel.edit.delivery.shelf import Shelf
 from roomreel.edit.delivery.video import FORMATS, Codec
 from roomreel.edit.graphics.brand import Brand, brand_file
@@ -51,8 +51,7 @@ def delivery_folder(project: Project, output: Path | None) -> Path:
     own = project.root / "delivery"
     if output is None or output.resolve().is_relative_to(own.resolve()):
         return project.folder(output.absolute() if output else own)
-    projects = (Project(folder) for folder in output.resolve().parents if (folder / MANIFEST).exists())
-    if output.is_file() or any(other.owns(output) for other in projects):
+    if output.is_file() or is_owned(output):
         raise RoomreelError(f"{output} is a file, or in the place of a project's own files. Name another folder.")
     return output.absolute()
 
@@ -82,17 +81,17 @@ def export(
         with open_sources(material, timeline, size, device) as sources:
             for name in cuts:
                 cut = Cut(material, timeline, size, branded=name == "branded")
-                with shelf.put(file := f"tour-{shape.replace(':', 'x')}-{name}{FORMATS[codec].suffix}") as draft:
-                    cut.plan(sources, codec)[1](draft)
+                file = f"tour-{shape.replace(':', 'x')}-{name}{FORMATS[codec].suffix}"
+                shelf.provide(file, *cut.plan(sources, codec))
                 made.films.append(
                     Delivered(file=file, shape=shape, branded=name == "branded", size=size, frames=cut.frames)
                 )
                 if (file := f"tour-{name}.srt") not in made.captions and deliver_captions(cut, shelf, file):
                     made.captions.append(file)
     if otio:
-        with shelf.put(own := shelf.folder_name("timeline")) as draft:
-            cut = Cut(material, timeline, next(iter(sizes.values())), branded=False)
-            write_otio(material, cut, draft, folder / own, codec, device)
+        own, cut = shelf.folder_name("timeline"), Cut(material, timeline, next(iter(sizes.values())), branded=False)
+        with open_sources(material, timeline, cut.size, device, timeline.handle) as sources:
+            shelf.provide(own, *plan_otio(cut, sources, folder / own, FORMATS[codec], material.progress))
         made.timeline = f"{own}/{TIMELINE}"
     made.originals = deliver_originals(material, timeline, shelf, "originals", of_all=True)
     return made

@@ -1,6 +1,6 @@
 """Each shot as a clip of its own with handles, and the graphics and sounds as files, for another editor to play."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -71,7 +71,7 @@ def shot_pieces(cut: Cut, sources: Mapping[str, Source], folder: Path, form: For
     return pieces
 
 
-def make_media(material: Material, timeline: Timeline, size: Size, device: Device) -> Media:
+def make_media(material: Material, timeline: Timeline, size: Size, keep: Iterable[str], device: Device) -> Media:
     """Into `edit/media/WxH/`, where a file's name changes with its content."""
     project, form, cut = material.project, FORMATS["editing"], Cut(material, timeline, size, branded=True)
     folder = project.folder(project.edit / "media" / f"{size[0]}x{size[1]}")
@@ -95,7 +95,7 @@ def make_media(material: Material, timeline: Timeline, size: Size, device: Devic
             with atomic(file) as draft:
                 one.draw().save(draft, compress_level=1)
         timing = {"start": one.start, "end": one.end, "fade_in": one.fades[0], "fade_out": one.fades[1]}
-        branded = one.kind not in ("title", "label")
+        branded = cut.scheduler.branded and one.kind not in ("title", "label")
         graphics.append(GraphicMedia(id=one.id, kind=one.kind, file=project.relative(file), branded=branded, **timing))
     sounds = {}
     for name, stem in cut.soundtrack.stems(cut.seconds).items():
@@ -107,7 +107,7 @@ def make_media(material: Material, timeline: Timeline, size: Size, device: Devic
     font = folder / f"font-{material.hash(own)[:12]}{own.suffix}"
     with atomic(font) as draft:
         draft.write_bytes(own.read_bytes())
-    files = [*(one.file for one in shots), *(one.file for one in graphics), *sounds.values()]
+    files = [*(one.file for one in shots), *(one.file for one in graphics), *sounds.values(), *keep]
     keep_only(folder, [font, *(project.root / name for name in files)])
     return Media(
         **timeline.model_dump(include={"fps", "fade"}),

@@ -1,35 +1,46 @@
 """The edit as an OpenTimelineIO timeline, with its clips and sounds beside it."""
 
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+from roomreel.core.files import value_hash
+from roomreel.core.progress import Progress
 from roomreel.edit.delivery.cut import Cut
 from roomreel.edit.delivery.media import shot_pieces
 from roomreel.edit.delivery.pieces import Piece, encode_missing
-from roomreel.edit.delivery.video import FORMATS, Codec, write_wav
-from roomreel.edit.material import Material
-from roomreel.edit.sources.library import open_sources
-from roomreel.splats.device import Device
+from roomreel.edit.delivery.video import Format, write_wav
+from roomreel.edit.sources.source import Source
 
 TIMELINE, _PORTABLE = "tour.otio", "tour-portable.otio"
 
 
-def write_otio(material: Material, cut: Cut, folder: Path, home: Path, codec: Codec, device: Device) -> None:
+def plan_otio(
+    cut: Cut, sources: Mapping[str, Source], home: Path, form: Format, progress: Progress
+) -> tuple[str, Callable[[Path], None]]:
+    """A hash of the timeline, and a function that writes it into a folder which will be moved to `home`."""
+    timeline, shots = cut.timeline, shot_pieces(cut, sources, home, form, labelled=True)
+
+    def write(folder: Path) -> None:
+        # Plain names, which every editor and every file system reads alike.
+        pieces = [Piece(shot.frames, folder / f"shot-{k:03d}{form.suffix}") for k, shot in enumerate(shots, 1)]
+        encode_missing(pieces, cut.size, timeline.fps, form, "Rendering the timeline's clips", progress)
+        _write_tracks(cut, pieces, folder, home)
+
+    sayable = [cut.scheduler.may_say(text) for shot in timeline.shots for text in (shot.id, shot.title)]
+    files = [str(shot.file) for shot in shots]
+    return value_hash([files, timeline.model_dump(mode="json"), sayable, cut.soundtrack.version, cut.tags]), write
+
+
+def _write_tracks(cut: Cut, pieces: list[Piece], folder: Path, home: Path) -> None:
     """A dissolve is a transition about a cut at its middle. Titles are markers, and labels are in the pictures.
 
-    `folder` will be moved to `home`. One file names the clips by their whole address there, as Blender finds no others,
-    and one by their names alone, for when the folder is moved again.
+    One file names the clips by their whole address in `home`, as Blender finds no others, and one by their names alone,
+    for when the folder is moved again.
     """
     import opentimelineio as otio  # It takes a fifth of a second to load.
 
-    timeline, form, schema = cut.timeline, FORMATS[codec], otio.schema
-    with open_sources(material, timeline, cut.size, device, timeline.handle) as sources:
-        # Plain names, which every editor and every file system reads alike.
-        pieces = [
-            Piece(piece.frames, folder / f"shot-{number:03d}{form.suffix}")
-            for number, piece in enumerate(shot_pieces(cut, sources, folder, form, labelled=True), 1)
-        ]
-        encode_missing(pieces, cut.size, timeline.fps, form, "Rendering the timeline's clips", material.progress)
+    timeline, schema = cut.timeline, otio.schema
 
     def time(frames: int) -> Any:
         return otio.opentime.RationalTime(frames, float(timeline.rate))

@@ -47,20 +47,16 @@ class Frame:
         if layers and layers[0][1] < 1:
             other, share = layers[1] if len(layers) > 1 else (pixels, 0)
             pixels = np.asarray(cv2.addWeighted(pixels, layers[0][1], other, share, 0), np.uint8)
-        return with_graphics(pixels, self.graphics)
+        pixels = pixels.copy() if self.graphics else pixels
+        for graphic, opacity in self.graphics:
+            graphic.lay_on(pixels, opacity)
+        return pixels
 
 
 @dataclass(frozen=True)
 class Piece:
     frames: list[Frame]
     file: Path
-
-
-def with_graphics(pixels: Pixels, graphics: Sequence[tuple[Graphic, float]]) -> Pixels:
-    pixels = pixels.copy() if graphics else pixels
-    for graphic, opacity in graphics:
-        graphic.lay_on(pixels, opacity)
-    return pixels
 
 
 def piece_of(frames: list[Frame], folder: Path, size: Size, fps: float, form: Format, name: str = "") -> Piece:
@@ -81,16 +77,15 @@ def encode_missing(pieces: Iterable[Piece], size: Size, fps: float, form: Format
     """Returns the number of frames that it rendered."""
     missing = list({piece.file: piece for piece in pieces if not piece.file.exists()}.values())
     total, loaded = sum(len(piece.frames) for piece in missing), set[Source | Graphic]()
-    ticks = progress.track(task, range(total), total or 1)
+    ticks = progress.track(task, range(total), total)
     for piece in missing:
         needed = set[Source | Graphic](layer[0] for frame in piece.frames for layer in frame.layers)
         needed.update(graphic for frame in piece.frames for graphic, _ in frame.graphics)
         for done in loaded - needed:
             done.rest()
         loaded = needed
-        write_video(
-            piece.file, (frame.picture(size) for frame, _ in zip(piece.frames, ticks, strict=False)), size, fps, form
-        )
+        pictures = (frame.picture(size) for frame, _ in zip(piece.frames, ticks, strict=False))
+        write_video(piece.file, pictures, size, fps, form)
     if missing:
         next(ticks, None)
     return total

@@ -1,7 +1,7 @@
 """A folder of deliveries. It never replaces a file of the user's, or keeps one that shows what is now hidden."""
 
 import shutil
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
@@ -53,6 +53,20 @@ class Shelf:
                 self._make_room(own, content_hash(file))
                 file.replace(self.folder / own)
         self.adopt(made)
+
+    def provide(self, name: str, version: str, write: Callable[[Path], object]) -> None:
+        """Have `write` make that file or folder, unless what is there is what it made for this `version`."""
+
+        def receipt() -> Path:
+            return self._material.cached("delivered", [version, content_hash(self.folder / name)], "")
+
+        recorded = any(name == own.partition("/")[0] for own in self._of_this_home())
+        if recorded and (self.folder / name).exists() and receipt().exists():
+            self._material.progress.note(f"Up to date: {name}", routine=True)
+            return
+        with self.put(name) as draft:
+            write(draft)
+        receipt().touch()
 
     def adopt(self, names: Collection[str]) -> None:
         """Answer for files that have just been written."""

@@ -50,25 +50,22 @@ class Designer:
         return self._placed(logo, (self._size[0] - self._side - logo.width, self._top), shade=0)
 
     def opening(self) -> Image.Image:
-        brand, parts = self._brand, []
-        for text, height in ((brand.headline or brand.name, 8), (brand.subline, 3.8)):
-            parts += [
-                self._text.set(text, height * self._unit, self._width, _WHITE, bold=height > 5, centred=True)
-            ] * bool(text)
-        card = Image.new("RGBA", self._size, (0, 0, 0, 50))
-        return Image.alpha_composite(
-            card, self._centred(self._stacked([parts[0], self._rule(), *parts[1:]], 1.8), 0.45)
-        )
+        lines = (self._brand.headline or self._brand.name, 8), (self._brand.subline, 3.8)
+        first, *rest = (self._line(text, height, _WHITE) for text, height in lines if text)
+        block = self._stacked([first, self._rule(), *rest], 1.8)
+        return Image.alpha_composite(Image.new("RGBA", self._size, (0, 0, 0, 50)), self._centred(block, 0.45))
 
     def contact(self) -> Image.Image:
         brand, colour = self._brand, self._brand.text_colour
         head = [self._logo(44, 20)] if brand.logo else []
-        head += [self._text.set(brand.name, 6 * self._unit, self._width, colour, bold=True, centred=True)] * bool(
-            brand.name
-        )
-        lines = [self._text.set(line, 3.7 * self._unit, self._width, colour, centred=True) for line in brand.contact]
+        head += [self._line(brand.name, 6, colour)] if brand.name else []
+        lines = [self._line(line, 3.7, colour) for line in brand.contact]
         block = self._stacked([*head, *([self._rule(), self._stacked(lines, 0.8)] if lines else [])], 3)
         return Image.alpha_composite(Image.new("RGBA", self._size, brand.colour), self._centred(block, None))
+
+    def _line(self, text: str, height: float, colour: str) -> Image.Image:
+        """Of a card. A large one is bold."""
+        return self._text.set(text, height * self._unit, self._width, colour, bold=height > 5, centred=True)
 
     def _logo(self, width: float, height: float) -> Image.Image:
         logo = read_logo(self._folder / str(self._brand.logo))
@@ -109,9 +106,7 @@ class Designer:
         rows = slice(max(top // step - 10, 0), (top + block.height) // step + 14)
         wide[rows, max(left // step - 14, 0) : (left + block.width) // step + 12] = shade
         smooth = cv2.GaussianBlur(wide, (0, 0), 12, borderType=cv2.BORDER_REPLICATE)
-        close = np.asarray(own.getchannel("A").filter(ImageFilter.GaussianBlur(0.45 * self._unit))) * np.float32(
-            0.6 / 255
-        )
-        through = (1 - cv2.resize(smooth, self._size)) * (1 - close)
+        close = np.asarray(own.getchannel("A").filter(ImageFilter.GaussianBlur(0.45 * self._unit)))
+        through = (1 - cv2.resize(smooth, self._size)) * (1 - close * np.float32(0.6 / 255))
         behind.putalpha(Image.fromarray(np.rint(255 * (1 - through)).astype(np.uint8)))
         return Image.alpha_composite(behind, own)

@@ -15,6 +15,7 @@ from roomreel.core.progress import Progress
 from roomreel.core.project import Project
 from roomreel.edit.graphics.brand import Brand, brand_file
 from roomreel.edit.graphics.designs import Designer
+from roomreel.edit.story.board import Options
 from roomreel.edit.timeline import Timeline
 
 GraphicKind = Literal["title", "label", "logo", "opening", "contact"]
@@ -59,29 +60,30 @@ def contact_seconds(brand: Brand | None) -> float:
 
 class Scheduler:
     def __init__(
-        self, project: Project, timeline: Timeline, size: Size, address: str, progress: Progress, *, branded: bool
+        self, project: Project, timeline: Timeline, size: Size, board: Options, progress: Progress, *, branded: bool
     ) -> None:
         self._timeline, self._kit, folder = timeline, Brand.from_project(project), brand_file(project).parent
-        self._branded = bool(branded and self._kit)
-        self._brand = self._kit if self._kit and branded else Brand()
-        self._brand.check(folder)
-        self._designer, self._fade = Designer(self._brand, folder, size, progress.note), self._frames(_FADE)
-        files = [content_hash(folder / name) for name in (self._brand.logo, self._brand.font) if name]
-        self._version = value_hash([self._brand.model_dump(), files, size])
-        self.address = address if self.may_say(address) else ""
-        if address and not self.address:
+        self.branded = bool(branded and self._kit)
+        lines = {key: text for key in ("headline", "subline") if (text := getattr(board, key)) and self.may_say(text)}
+        self.brand = (self._kit if self._kit and branded else Brand()).model_copy(update=lines)
+        self.brand.check(folder)
+        self._designer, self._fade = Designer(self.brand, folder, size, progress.note), self._frames(_FADE)
+        files = [content_hash(folder / name) for name in (self.brand.logo, self.brand.font) if name]
+        self._version = value_hash([self.brand.model_dump(), files, size])
+        self.address = board.originals_url if self.may_say(board.originals_url) else ""
+        if board.originals_url and not self.address:
             progress.note("The unbranded cut has no QR code, since the address of the originals names you")
 
     def may_say(self, text: str) -> bool:
-        return self._branded or not (self._kit and self._kit.is_named_in(text))
+        return self.branded or not (self._kit and self._kit.is_named_in(text))
 
     def all(self) -> list[Graphic]:
         """From the lowest to the topmost."""
         brand = self._cards()
         clear = max((card.end for card in brand if card.kind == "opening"), default=0)
-        return [*self._titles(clear), *brand, *self.labels()]
+        return [*self._titles(clear), *brand, *self._labels()]
 
-    def labels(self) -> list[Graphic]:
+    def _labels(self) -> list[Graphic]:
         """Each is there on every frame that its shot has any part in."""
         timeline, made = self._timeline, list[Graphic]()
         for shot, at in zip(timeline.shots, timeline.starts, strict=True):
@@ -92,19 +94,15 @@ class Scheduler:
                 made[-1].end = label.end
             else:
                 made.append(label)
-        if (
-            made
-            and self.address
-            and (start := max(timeline.frames - self._frames(_LAST_WORD), made[-1].end))
-            < timeline.frames - 2 * self._fade
-        ):
+        start = max([timeline.frames - self._frames(_LAST_WORD), *(label.end for label in made)])
+        if made and self.address and start < timeline.frames - 2 * self._fade:
             # A shot may be over before anyone has got a phone out.
             made.append(self.label("label-last", "This film has altered views", start, timeline.frames))
             made[-1].fades = self._fade, timeline.fade
         return made
 
     def label(self, name: str, text: str, start: int, end: int) -> Graphic:
-        return self._graphic(name, "label", start, end, (0, 0), self._designer.label, text, self.address)
+        return self._graphic(name, "label", start, end, (0, 0), text, self.address)
 
     def _titles(self, clear: int) -> list[Graphic]:
         timeline, made = self._timeline, []
@@ -112,42 +110,24 @@ class Scheduler:
             start = max(at + fade_in + self._fade // 2, clear)
             end = min(start + self._frames(_TITLE), at + len(shot) - fade_out)
             if shot.title and self.may_say(shot.title) and end - start >= 4 * self._fade:
-                made.append(
-                    self._graphic(
-                        f"title-{shot.id}", "title", start, end, (self._fade,) * 2, self._designer.title, shot.title
-                    )
-                )
+                made.append(self._graphic(f"title-{shot.id}", "title", start, end, (self._fade,) * 2, shot.title))
         return made
 
     def _cards(self) -> list[Graphic]:
-        brand, designer, end, made = self._brand, self._designer, self._timeline.frames, []
-        if brand.headline or brand.name:
-            made.append(
-                self._graphic(
-                    "opening", "opening", 0, min(self._frames(_OPENING), end), (0, self._fade), designer.opening
-                )
-            )
+        brand, end, made = self.brand, self._timeline.frames, []
+        if brand.headline or brand.name or brand.subline:
+            made.append(self._graphic("opening", "opening", 0, min(self._frames(_OPENING), end), (0, self._fade)))
         if brand.logo:
-            made.append(self._graphic("logo", "logo", 0, end, (0, self._timeline.fade), designer.logo))
+            made.append(self._graphic("logo", "logo", 0, end, (0, self._timeline.fade)))
         if contact_seconds(brand):
-            made.append(
-                self._graphic(
-                    "contact", "contact", end, end + self._frames(_CONTACT), (self._fade, 0), designer.contact
-                )
-            )
+            made.append(self._graphic("contact", "contact", end, end + self._frames(_CONTACT), (self._fade, 0)))
         return made
 
     def _graphic(
-        self,
-        name: str,
-        kind: GraphicKind,
-        start: int,
-        end: int,
-        fades: tuple[int, int],
-        draw: Callable[..., Image.Image],
-        *texts: str,
+        self, name: str, kind: GraphicKind, start: int, end: int, fades: tuple[int, int], *texts: str
     ) -> Graphic:
-        return Graphic(name, kind, start, end, fades, value_hash([self._version, kind, texts]), partial(draw, *texts))
+        draw = partial(getattr(self._designer, kind), *texts)
+        return Graphic(name, kind, start, end, fades, value_hash([self._version, kind, texts]), draw)
 
     def _frames(self, seconds: float) -> int:
         return max(round(seconds * self._timeline.fps), 1)

@@ -64,6 +64,11 @@ class Options(BaseModel, extra="forbid"):
     size: FilmSize = (1920, 1080)
     fps: Fps | None = None
     """By default that of the clips, or 30. A path that is played has its own size and rate."""
+    headline: Text = ""
+    subline: Text = ""
+    """The opening card's two lines, in place of the brand kit's."""
+    footage: bool = True
+    """Whether steady footage is shown in place of the splats."""
     straighten: bool = True
     match_colour: bool = True
     parallax: bool = True
