@@ -11,7 +11,10 @@ from roomreel import pipeline
 from roomreel.capture.album import Album
 from roomreel.capture.listing import list_source
 from roomreel.capture.masks import write_mask
+from roomreel.core.progress import SILENT
 from roomreel.core.project import Project
+from roomreel.edit.material import Material
+from roomreel.edit.story.walks import needs_splats
 
 WALL = texture(1, (900, 300))
 SIZE = {"size": (320, 180)}
@@ -82,7 +85,7 @@ def test_a_region_is_blurred_wherever_it_passes_through_a_clip(tmp_path, kind):
     assert min(frame.std() for frame in film[:-6]) > 25
 
 
-@pytest.mark.parametrize("flaw", [None, "shake", "passer-by"])
+@pytest.mark.parametrize("flaw", [None, "shake", "passer-by", "unwanted"])
 def test_footage_takes_the_place_of_the_splats_unless_it_has_a_flaw(project, tmp_path, flaw):
     if flaw == "passer-by":
         write_mask(project / "scene/masks/05.jpg.png", (160, 96), np.array([[10, 10, 40, 90]]))
@@ -94,7 +97,37 @@ def test_footage_takes_the_place_of_the_splats_unless_it_has_a_flaw(project, tmp
     ]
     change(project / "album/album.json", lambda album: album.update(pictures=keyframes))
     pipeline.path(project, seconds=5, fps=10, size=(160, 96), method="spline")
+    change_board(project, lambda board: board.update(footage=flaw != "unwanted"))
+    assert needs_splats(Material(Project.open(project), SILENT), "tour") == bool(flaw)
     assert [shot.kind for shot in pipeline.edit(project).shots] == ["reconstructed" if flaw else "footage"]
+
+
+def test_a_tour_of_a_steady_walk_trains_no_splats(tmp_path, monkeypatch):
+    for model in ("DETECTOR", "VOICE"):
+        monkeypatch.setenv(f"ROOMREEL_{model}", "")
+    # Walls at three depths, which slide past each other as the camera steps sideways.
+    walls = [(texture(seed, (1400, 120)), speed) for seed, speed in ((4, 4), (5, 2), (6, 6))]
+    frames = [np.vstack([wall[:, speed * k :][:, :480] for wall, speed in walls]) for k in range(150)]
+    clip, project = write_clip(tmp_path / "walk.mp4", frames), tmp_path / "project"
+    made = pipeline.tour(clip, project, wishes=SIZE | {"fps": 2}, narrate=False)
+    assert (bool(made.path), made.splats, made.advice, (project / "splats").exists()) == (True, None, "", False)
+    assert {shot.kind for shot in pipeline.edit(project).shots} == {"footage"}
+    assert pipeline.prepare(clip, project, wishes={"footage": False}, seconds=1).splats.steps
+
+
+def test_a_clip_that_passes_through_several_rooms_keeps_its_order(tmp_path):
+    pipeline.gather(write_clip(tmp_path / "walk.mp4", pan(240)), project := tmp_path / "project")
+    pipeline.edit(project, wishes=SIZE | {"inbetweens": False})
+    pictures = Album.from_project(Project.open(project)).pictures
+    rooms = [
+        {"id": kind, "name": kind, "kind": kind, "photos": [one.name for one in pictures if (one.time < 6) == early]}
+        for kind, early in (("bedroom", True), ("living", False))
+    ]
+    change(project / "narration/rooms.json", lambda home: home.update(rooms=rooms))
+    assert [(shot.room, shot.kind) for shot in pipeline.edit(project).shots] == [
+        ("bedroom", "footage"),
+        ("living", "footage"),
+    ]
 
 
 def test_a_tall_film_keeps_what_a_clip_shows_or_what_the_user_aims_at(tmp_path):

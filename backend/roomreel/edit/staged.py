@@ -12,10 +12,8 @@ _PLAIN = re.compile(r"\b((un|not|pre|before) ?stag(ed|ing)|originals?|before|aft
 
 def staged_photos(material: Material, board: Storyboard) -> dict[str, str | None]:
     """Each with its original: the one that the storyboard names, or else the one photo of the same name."""
-    file, words = (
-        storyboard_file(material.project),
-        {p.name: _words(p.video or p.origin) for p in material.album.pictures},
-    )
+    file = storyboard_file(material.project)
+    words = {picture.name: _words(picture.video or picture.origin) for picture in material.album.pictures}
     found: dict[str, str | None] = {name: None for name, own in words.items() if _STAGED.search(own)}
     for name, plain in board.staged.items():
         original = material.picture(plain, file).name if plain else None

@@ -14,6 +14,7 @@ from roomreel.edit.material import LEAST_PHOTOS, Material
 from roomreel.edit.settings import Wishes, choose_path
 from roomreel.edit.stage import clips_rate
 from roomreel.edit.story.board import Storyboard
+from roomreel.edit.story.walks import needs_splats
 from roomreel.inbetween.bridges import Bridges
 from roomreel.inbetween.gap import Generator
 from roomreel.inbetween.generators import Recipe
@@ -21,7 +22,7 @@ from roomreel.narration.facts import read_facts
 from roomreel.narration.stage import NarrationSummary
 from roomreel.paths.stage import PathSummary
 from roomreel.pipeline import narration
-from roomreel.pipeline.films import edit, encode
+from roomreel.pipeline.films import encode
 from roomreel.pipeline.inbetweens import bridge
 from roomreel.pipeline.paths import path
 from roomreel.pipeline.scenes import gather
@@ -67,56 +68,70 @@ def prepare(
     generator: Generator = "guide",
     splats: Location | None = None,
     transform: Path | None = None,
+    wishes: Wishes | None = None,
     device: Device = "auto",
     progress: Progress = SILENT,
 ) -> Preparation:
     """Every stage before the edit, as far as the input allows.
 
     `splats` is a file to use in place of training, with `transform` as for `import_splats`. Later tours keep it.
-    `generator` makes the in-betweens across cuts. `seconds` is the time to train for. Without `plan`, it stops before
-    the path.
+    `generator` makes the in-betweens across cuts. `seconds` is the time to train for. `wishes` are saved as soon as the
+    photos are in. Splats that the film would not show are not trained. Without `plan`, there are splats
+    and no path.
     """
     Recipe(generator, device=device).check()
     if splats:
         read_splats(Path(splats))  # A fault in it should not have to wait for the reconstruction.
     elif transform:
         raise RoomreelError(f"{transform} says where imported splats lie. Name those too, with --splats FILE.")
-
-    def without_a_path(made: Preparation, cause: str) -> Preparation:
-        progress.note(f"The film shows your photos and clips as they are. {cause}")
-        return made.model_copy(update={"advice": cause})
-
-    try:
-        scene = reconstruct(
-            Path(source), Path(project), photo_size=PRESETS[preset].photo_size, known_distance=known_distance,
-            masks=masks, least=0 if splats else LEAST_PHOTOS, progress=progress,
-        )  # fmt: skip
-    except NoOverlap as cause:
-        if splats:
-            raise
-        gather(source, project, preset=preset, progress=progress)
-        return without_a_path(Preparation(), str(cause))
-    made = Preparation(scene=scene)
+    made = _take_in(source, project, preset, known_distance, masks, bool(splats), progress)
     with (opened := Project.open(Path(project))).exclusive():
+        if wishes:
+            wishes.save(opened, progress)
         if splats:
             made.splats = import_splats(project, splats, transform=transform, progress=progress)
-        elif earlier := imported(opened):
+        elif made.scene and (earlier := imported(opened)):
             current_splats(opened)
             progress.note(f"Keeping the splats imported from {earlier.source}. 'roomreel splat' trains new ones")
             made.splats = earlier
-        elif (most := scene.parts[0].photos) < LEAST_PHOTOS:
-            return without_a_path(made, f"Only {most} could be placed together, too few for splats. {HOW_TO_SHOOT}")
+        elif made.scene and (most := made.scene.parts[0].photos) < LEAST_PHOTOS:
+            made.advice = f"Only {most} could be placed together, too few for splats. {HOW_TO_SHOOT}"
+        material = Material(opened, progress)
+        if plan and not made.advice:
+            rate = fps or clips_rate(material)
+            try:
+                made.path = path(project, size=size or PRESETS[preset].film_size, fps=rate, progress=progress)
+            except RoomreelError as cause:
+                made.advice = str(cause)
+        if made.advice:
+            progress.note(f"The film shows your photos and clips as they are. {made.advice}")
+        elif plan and not made.splats and not needs_splats(material, "tour"):
+            progress.note("Your footage is steady in every room, so no splats are trained. --no-footage shows splats")
         else:
-            made.splats = splat(project, preset=preset, seconds=seconds, device=device, progress=progress)
-        if not plan:
-            return made
-        rate = fps or clips_rate(Material(opened, progress))
-        try:
-            made.path = path(project, size=size or PRESETS[preset].film_size, fps=rate, progress=progress)
-        except RoomreelError as cause:
-            return without_a_path(made, str(cause))
-        made.inbetweens = bridge(project, generator=generator, device=device, progress=progress)
+            made.splats = made.splats or splat(
+                project, preset=preset, seconds=seconds, device=device, progress=progress
+            )
+            if plan and Storyboard.from_project(opened).inbetweens:
+                made.inbetweens = bridge(project, generator=generator, device=device, progress=progress)
     return made
+
+
+def _take_in(
+    source: Location, project: Location, preset: PresetName, known_distance: str | None, masks: Masks,
+    has_splats: bool, progress: Progress,
+) -> Preparation:  # fmt: skip
+    """With a scene if the pictures allow one. Splats of the user's own must have one, however small."""
+    try:
+        scene = reconstruct(
+            Path(source), Path(project), photo_size=PRESETS[preset].photo_size, known_distance=known_distance,
+            masks=masks, least=0 if has_splats else LEAST_PHOTOS, progress=progress,
+        )  # fmt: skip
+    except NoOverlap as cause:
+        if has_splats:
+            raise
+        gather(source, project, preset=preset, progress=progress)
+        return Preparation(advice=str(cause))
+    return Preparation(scene=scene)
 
 
 @checked
@@ -147,11 +162,11 @@ def tour(
     size = size or (wishes.size if "size" in wishes.model_fields_set else kept)
     made = prepare(
         source, project, preset=preset, size=size, fps=wishes.fps or saved.fps, known_distance=known_distance,
-        masks=masks, generator=generator, splats=splats, transform=transform, device=device, progress=progress,
+        masks=masks, generator=generator, splats=splats, transform=transform,
+        wishes=wishes.model_copy(update={"size": size}), device=device, progress=progress,
     )  # fmt: skip
     with (opened := Project.open(Path(project))).exclusive():
         choose_path(opened, "tour" if made.path else None)
-        edit(project, wishes=wishes.model_copy(update={"size": size}), progress=progress)
         spoken = narration.narrate(project, facts=facts, device=device, progress=progress) if narrate else None
         film = encode(project, device=device, progress=progress)
     return TourSummary(**dict(film), **dict(made), narration=spoken)

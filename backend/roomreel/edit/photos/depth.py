@@ -75,12 +75,9 @@ def _measure(material: Material, name: str, depth: Depth, pair: tuple[str, str] 
             return None
         camera = material.views[name].camera
         metres = cloud_depth(material.scene, camera.resized(fit_within(camera.size, _SIZE)))
-        known = metres > 0
-        return (
-            fill(1 / np.maximum(metres, 0.05)[..., None].repeat(2, 2), known)[..., 0]
-            if known.mean() > _LEAST_KNOWN
-            else None
-        )
+        if (known := metres > 0).mean() <= _LEAST_KNOWN:
+            return None
+        return fill(1 / np.maximum(metres, 0.05)[..., None].repeat(2, 2), known)[..., 0]
     if pair:
         first, second = pair
         join = joined(material, first, second)

@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 from roomreel.core.arrays import Floats, Pixels, Size
 from roomreel.core.cameras import Camera
 from roomreel.core.images import fit_within, resize
-from roomreel.edit.timeline import Lean, Way
+from roomreel.edit.timeline import HANDLE_SECONDS, Lean, Way
 
 _ZOOM, _MOST_ZOOM = 0.018, 0.13
 """A share of the frame for each second, and in all."""
@@ -29,9 +29,8 @@ def levelling(size: Size, lean: Lean | None) -> tuple[Floats, Floats]:
     focal = lean.focal * max(size)
     own = Camera(np.eye(4), np.array([focal, focal, size[0] / 2, size[1] / 2]), size)
     level = levelled(own, lean)
-    return own.calibration @ level.world_from_camera[:3, :3] @ np.linalg.inv(level.calibration), np.array(
-        level.size, float
-    )
+    back = own.calibration @ level.world_from_camera[:3, :3] @ np.linalg.inv(level.calibration)
+    return back, np.array(level.size, float)
 
 
 def levelled(camera: Camera, lean: Lean) -> Camera:
@@ -74,9 +73,9 @@ def set_before(inner: Pixels, behind: Pixels) -> Pixels:
     return frame
 
 
-def eased(time: float, seconds: float, ramp: float = 1.0) -> float:
+def eased(time: float, seconds: float) -> float:
     """From 0 to 1 at a constant speed, but for a ramp at each end. A shot's ramps lie in its handles."""
-    ramp = min(ramp, seconds / 2)
+    ramp = min(HANDLE_SECONDS, seconds / 2)
     if not ramp:
         return 0.0
     rising, falling = min(time, ramp), max(time - seconds + ramp, 0)

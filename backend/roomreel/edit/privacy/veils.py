@@ -2,6 +2,7 @@
 
 from contextlib import closing
 from functools import cached_property, lru_cache
+from itertools import pairwise
 
 import numpy as np
 from pydantic import BaseModel
@@ -35,6 +36,9 @@ class Placed(BaseModel):
     outlines: dict[str, list[list[list[float]]]] = {}
     """By picture, in shares."""
     solids: list[list[list[float]]] = []
+
+    def add(self, name: str, outline: Floats) -> None:
+        self.outlines.setdefault(name, []).append(outline.round(4).tolist())
 
 
 class Veils:
@@ -105,15 +109,13 @@ class Veils:
             if found and not searched:
                 self._search(found, [p.name for p in material.album.pictures if p.name not in material.well_placed])
             for name, outline in found.items():
-                placed.outlines.setdefault(name, []).append(outline.round(4).tolist())
+                placed.add(name, outline)
         if self.glimpses and material.scene and material.in_closed_rooms:
             shown = sorted(material.well_placed - material.left_out)
-            for name in material.progress.track(_TASK, shown, len(shown) or 1):
+            for name in material.progress.track(_TASK, shown, len(shown)):
                 camera = solids.small(material.views[name].camera)
                 for outline in self.glimpses.outlines(camera, cloud_depth(material.scene, camera), ROOM):
-                    placed.outlines.setdefault(name, []).append(
-                        self._warped(name, outline, back=True).round(4).tolist()
-                    )
+                    placed.add(name, self._warped(name, outline, back=True))
         return placed
 
     def _marked(self, region: Region) -> dict[str, Floats]:
@@ -148,7 +150,7 @@ class Veils:
                 found[name] = outline
         order = list(pictures)
         for way in (order, order[::-1]):
-            for before, name in zip(way, way[1:], strict=False):  # noqa: RUF007
+            for before, name in pairwise(way):
                 joined = pictures[name].video and pictures[name].video == pictures[before].video
                 if joined and before in found and name in names and name not in found:
                     outline = carry(found[before], matches_of(self.features(before), self.features(name)), 0.05)

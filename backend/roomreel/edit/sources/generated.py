@@ -71,10 +71,8 @@ class BetweenSource(Source):
         pixels = [
             balanced(self._veils.pixels(name, 4 * self._longest // 3), shot.gains_of(k)) for k, name in enumerate(names)
         ]
-        light, joins = (
-            names.index(shot.light) if shot.light in names else 0,
-            [self._join(*pair) for pair in pairwise(names)],
-        )
+        light = names.index(shot.light) if shot.light in names else 0
+        joins = [self._join(*pair) for pair in pairwise(names)]
         photos = Run(0, list(map(Photo, names, pixels)), joins, light).prepared(relit=bool(shot.light))
         rasteriser, moves = choose_rasteriser(self._recipe.device, material.quiet), []
         for k, (pair, join) in enumerate(zip(pairwise(photos), joins, strict=True)):

@@ -65,9 +65,8 @@ def _check(material: Material, veils: Veils, shot: Shot, frames: set[int], fps: 
             )
         allowed = bool(flags[list(frames)].all())
     elif shot.kind == "footage":
-        allowed = bool(
-            material.allowed_in(material.clip(str(shot.clip), file), fps).take(list(frames), mode="clip").all()
-        )
+        flags = material.allowed_in(material.clip(str(shot.clip), file), fps)
+        allowed = bool(flags.take(list(frames), mode="clip").all())
     elif shot.path:
         allowed = not any(map(veils.touches, names))
     if not allowed or material.left_out.intersection(names):

@@ -43,9 +43,8 @@ class Assembler:
             if line.title != title:
                 shot.title, title = line.title * self._board.titles, line.title
         for (earlier, before), (line, shot) in pairwise(made):
-            seconds = (
-                self._dissolve(before, shot, earlier.link or line.link) if line.dissolve is None else line.dissolve
-            )
+            if (seconds := line.dissolve) is None:
+                seconds = self._dissolve(before, shot, earlier.link or line.link)
             shot.dissolve = min(round(seconds * self._fps), lengths[id(before)] // 3, lengths[id(shot)] // 3)
             # A photo has frames to spare, and so keeps its length from the middle of one dissolve to the next.
             before.end += (shot.dissolve - shot.dissolve // 2) * _is_endless(before)
@@ -75,9 +74,8 @@ class Assembler:
             clip = material.clip(line.clip, self._file)
             if not (frames := self._range(line, material.allowed_in(clip, self._fps))):
                 return None
-            keyframes, [middle] = material.keyframes_at(
-                clip, np.array([(frames["start"] + frames["end"]) / 2 / self._fps])
-            )
+            halfway = (frames["start"] + frames["end"]) / 2 / self._fps
+            keyframes, [middle] = material.keyframes_at(clip, np.array([halfway]))
             room, label = self._room(keyframes[middle].name), STAGED * (keyframes[middle].name in self._staged)
             move = Move(way="still", focus=line.focus or self._focus(keyframes))
             return Shot(id=str(line.id), kind="footage", clip=clip.name, room=room, label=label, move=move, **frames)

@@ -16,7 +16,7 @@ from roomreel.edit.photos.study import study
 from roomreel.edit.story import order, walks
 from roomreel.edit.story.board import PHOTO_SECONDS, Line, Storyboard, name_lines
 from roomreel.edit.story.fitting import Option, fit
-from roomreel.edit.story.takes import STEADY, Take, find_takes
+from roomreel.edit.story.takes import Take, filmed_rooms, find_takes
 from roomreel.edit.timeline import Way
 from roomreel.narration.home import Room
 
@@ -89,7 +89,7 @@ class Proposer:
             return options + [
                 one for room in order.in_order(material.home, unplaced) for one in self._unwalked(room, "")
             ]
-        options = list(self._along_the_walk(self._path)) if self._path else []
+        options = list(self._along_the_walk(self._path) if self._path else self._along_the_clips())
         walked = {option.room for option in options}
         for room in order.in_order(material.home, [room for room in rooms if room.id not in walked]):
             # Rooms off the walk come before it or after it, so that it is not broken.
@@ -100,7 +100,7 @@ class Proposer:
             # A walk that starts in a main room opens well enough, unless there is a view of the house.
             weak = best.kind == "front" or not order.is_main(self._rooms.get(options[0].room))
             options[:0] = [self._still(best, best.photos[0], 0, "The best wide view opens the film")] * weak
-        if not walked and self._board.inbetweens and self._few:
+        if not (walked and self._path) and self._board.inbetweens and self._few:
             options = self._connected(options)
         if self._board.parallax and any(o.line.photo and o.line.photo not in material.well_placed for o in options):
             self._made.depth_model = depth.depth_model() is not None
@@ -108,9 +108,7 @@ class Proposer:
 
     def _along_the_walk(self, path: str) -> Iterator[Option]:
         pieces = walks.pieces_of(self._material, path)
-        filmed = {room for room, takes in self._takes.items() if takes[0].roughness <= STEADY and takes[0].seconds >= 4}
-        # The splats are free of passers-by, and footage is not.
-        filmed -= {room.id for room in self._rooms.values() if any(map(self._has_passers, room.photos))}
+        filmed = filmed_rooms(self._material, self._takes) if self._board.footage else set()
         faults = walks.faults_of(self._material, path, [piece for piece in pieces if piece.room not in filmed])
         good, done = {piece.room for piece in pieces if piece not in faults} - filmed, set[str]()
         for piece in pieces:
@@ -123,6 +121,14 @@ class Proposer:
                 why = f"In place of the splats, as {fault or 'your own footage is steady'}"
                 yield from self._unwalked(room, why)
                 done.add(piece.room)
+
+    def _along_the_clips(self) -> Iterator[Option]:
+        """The rooms whose best takes share a clip, in the order in which they were filmed."""
+        best = {room: takes[0] for room, takes in self._takes.items() if room in self._rooms}
+        for clip in self._material.album.clips:
+            if len(rooms := [room for room, take in best.items() if take.clip == clip.name]) > 1:
+                for room in sorted(rooms, key=lambda room: best[room].start):
+                    yield from self._unwalked(self._rooms[room], "")
 
     def _unwalked(self, room: Room, why: str) -> list[Option]:
         """Footage and photos. A video's keyframes stand in only where none of it is fit to show."""
@@ -144,13 +150,10 @@ class Proposer:
         """Best first, without those that were taken just before or after a better one."""
         places = {name: place for place, name in enumerate(self._material.album.by_name)}
         kept: list[str] = []
-        for name in [name for name in photos if not self._has_passers(name)] or photos:
+        for name in [name for name in photos if not self._material.has_passers(name)] or photos:
             if all(abs(places[name] - places[other]) >= max(len(photos) / 5, 3) for other in kept):
                 kept.append(name)
         return kept
-
-    def _has_passers(self, photo: str) -> bool:
-        return bool((view := self._material.views.get(photo)) and view.mask)
 
     def _still(self, room: Room, name: str, rank: int, why: str) -> Option:
         merit = self._material.home.appeal.get(name, 0.5) / 5 - rank

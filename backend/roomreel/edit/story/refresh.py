@@ -24,17 +24,11 @@ def refresh(material: Material, board: Storyboard, path: str | None, fps: float)
     def playable(line: Line) -> bool:
         if line.path:
             return line.path == path and line.start * fps < len(material.path(path))
-        return bool(
-            material.album.clip(line.clip)
-            if line.clip
-            else all(map(material.album.find, line.between or [line.source]))
-        )
+        return all(map(material.album.clip if line.clip else material.album.find, line.between or [line.source]))
 
     def work(_: str) -> Proposal:
-        proposer, theirs = (
-            Proposer(material, board, path, fps),
-            list(filter(playable, changed(base.lines, board.shots))),
-        )
+        proposer = Proposer(material, board, path, fps)
+        theirs = list(filter(playable, changed(base.lines, board.shots)))
         asked, short = wanted, 0.0
         for _attempt in range(2):
             proposal = proposer.propose(asked, theirs)
@@ -59,7 +53,7 @@ def refresh(material: Material, board: Storyboard, path: str | None, fps: float)
     clips = [clip.model_dump() for clip in material.album.clips]
     walk = [material.hash(file) for file in (project.path(path), project.splats)] if path else None
     settings: dict[str, JsonValue] = {
-        **board.model_dump(mode="json", include={"inbetweens", "parallax", "staged"}),
+        **board.model_dump(mode="json", include={"footage", "inbetweens", "parallax", "staged"}),
         "seconds": wanted,
         "logo": kit.logo if kit else None,
         "material": value_hash(

@@ -7,8 +7,10 @@ import numpy as np
 from roomreel.capture.steadiness import STEP, UNUSABLE
 from roomreel.edit.material import Material, runs
 
-STEADY, PASSABLE = 1.0, 2.0
+STEADY, _PASSABLE = 1.0, 2.0
 _SHORTEST, _USUAL, _LONGEST = 2.5, 8.0, 20.0
+_ENOUGH = 4.0
+"""Seconds of a room, to take the place of the splats."""
 _MOST_OF_A_ROOM = 3
 
 
@@ -32,7 +34,7 @@ def find_takes(material: Material, fps: float) -> dict[str, list[Take]]:
         rooms = np.array([room.id if (room := material.room_of.get(key.name)) else "" for key in keyframes])[nearest]
         usable = (rough < UNUSABLE) & allowed[np.minimum((times * fps).astype(int), len(allowed) - 1)]
         for room_id in dict.fromkeys(rooms.tolist()):
-            for limit in (1.3 * STEADY, 1.3 * PASSABLE):
+            for limit in (1.3 * STEADY, 1.3 * _PASSABLE):
                 for first, last in (own := _long(runs(usable & (rooms == room_id) & (rough <= limit)), clip.seconds)):
                     steps = min(last - first, round(_LONGEST / STEP))
                     means = np.convolve(rough[first:last], np.ones(steps) / steps, "valid")
@@ -47,6 +49,13 @@ def find_takes(material: Material, fps: float) -> dict[str, list[Take]]:
         takes.sort(key=lambda take: (take.roughness > STEADY, -take.seconds, take.roughness))
         takes[1:] = [take for take in takes[1:_MOST_OF_A_ROOM] if take.roughness <= STEADY]
     return found
+
+
+def filmed_rooms(material: Material, takes: dict[str, list[Take]]) -> set[str]:
+    """Those whose footage is better than splats would be. The splats are free of passers-by, and footage is not."""
+    steady = {room for room, (best, *_) in takes.items() if best.roughness <= STEADY and best.seconds >= _ENOUGH}
+    shown = (photo for photo in material.room_of if photo not in material.left_out)
+    return steady - {material.room_of[photo].id for photo in shown if material.has_passers(photo)}
 
 
 def _long(spans: list[tuple[int, int]], whole: float) -> list[tuple[int, int]]:

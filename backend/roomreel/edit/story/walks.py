@@ -9,7 +9,8 @@ import numpy as np
 
 from roomreel.core.images import fit_within, read_image
 from roomreel.edit.material import LEAST_PHOTOS, Material, runs
-from roomreel.edit.story.board import unique
+from roomreel.edit.story.board import Storyboard, unique
+from roomreel.edit.story.takes import filmed_rooms, find_takes
 from roomreel.splats.exchange import current_splats
 from roomreel.splats.renderer import Renderer
 
@@ -48,11 +49,20 @@ def pieces_of(material: Material, name: str) -> list[Piece]:
     return pieces
 
 
+def needs_splats(material: Material, name: str) -> bool:
+    """False if steady footage will take their place all along the path."""
+    board = Storyboard.from_project(material.project)
+    if not (board.footage and is_planned(material, name)) or any(line.path and not line.drop for line in board.shots):
+        return True
+    filmed = filmed_rooms(material, find_takes(material, material.path(name).fps))
+    return not filmed or any(piece.room not in filmed for piece in pieces_of(material, name))
+
+
 def faults_of(material: Material, name: str, pieces: list[Piece]) -> dict[Piece, str]:
     """Why each piece that looks poor does, as the end of a sentence."""
     renderer = cache(lambda: Renderer(current_splats(material.project), "cpu", material.quiet))
     cameras, faults = material.path(name).cameras(), {}
-    for piece in material.progress.track("Checking the splats", pieces, len(pieces) or 1):
+    for piece in material.progress.track("Checking the splats", pieces, len(pieces)):
         own = [cameras[k] for k in np.linspace(piece.start, piece.end - 1, _SAMPLES).astype(int)]
         views = material.nearest_views(np.array([camera.world_from_camera for camera in own]))
         if (count := sum(view.part == views[0].part for view in material.views.values())) < LEAST_PHOTOS:
