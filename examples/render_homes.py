@@ -16,6 +16,9 @@ from typing import Any
 
 import bpy
 
+SWITCHES = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
+READERS: dict[str, Any] = {"FLOAT": float, "INT": int, "BOOLEAN": lambda word: SWITCHES[word.strip().lower()]}
+
 
 def find_api() -> Any:
     """An extension's module is named after the repository that it was installed into."""
@@ -37,9 +40,7 @@ def render_home(api: Any, row: dict[str, str], folder: Path, template: str) -> l
     for name, text in row.items():
         if text:
             described = settings.bl_rna.properties[name]
-            read = {"FLOAT": float, "BOOLEAN": lambda word: word.lower() in ("1", "true", "yes")}.get(
-                described.type, str
-            )
+            read = READERS.get(described.type, str)
             setattr(settings, name, str(folder / text) if described.subtype.endswith("_PATH") else read(text))
     films: list[Path] = api.make_tour().result()
     bpy.ops.wm.save_as_mainfile(filepath=str(saved))
@@ -49,12 +50,21 @@ def render_home(api: Any, row: dict[str, str], folder: Path, template: str) -> l
 def main(listing: Path) -> int:
     api, template, failed = find_api(), bpy.data.filepath, 0
     with listing.open(encoding="utf-8-sig", newline="") as file:
-        rows = list(csv.DictReader(file))
+        delimiter = max(",;\t", key=file.readline().count)
+        file.seek(0)
+        rows = list(reader := csv.DictReader(file, delimiter=delimiter))
+        if not {"photos", "project"} <= set(reader.fieldnames or ()):
+            sys.exit(f"{listing} needs the columns 'photos' and 'project' in its first line.")
     for number, row in enumerate(rows, 2):
+        if not any(row.values()):
+            continue
         try:
             print(f"Line {number}:", *render_home(api, row, listing.absolute().parent, template))
         except (api.TourError, api.BackendError, KeyError, TypeError, ValueError, RuntimeError) as error:
-            print(f"Line {number} of {listing} failed: {error}", file=sys.stderr)
+            print(
+                f"Line {number} of {listing} failed: {error}{' is unknown' * isinstance(error, KeyError)}",
+                file=sys.stderr,
+            )
             failed += 1
     return 1 if failed else 0
 

@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from batch_support import QUICK, make_homes, no_models, pictures  # noqa: F401
-from roomreel.batch import batch
+from roomreel.batch import batch, local
 from roomreel.core.errors import Cancelled, RoomreelError
 from roomreel.core.progress import Progress
 
@@ -51,6 +51,9 @@ def test_one_failure_stops_nothing_and_a_second_run_makes_only_what_is_missing(t
     assert [home["status"] for home in json.loads(second.stdout)["homes"]] == ["up to date", "made", "up to date"]
     assert [file.read_text() for file in tmp_path.glob("homes-results.edited*")] == ["my own remarks"]
 
+    (tmp_path / "homes.csv").write_text("input;size;shapes;resolution\nc;96x64;1:1;80\n")
+    assert "1 made" in subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stdout
+
 
 def test_a_home_resumes_after_its_worker_dies_and_a_stopped_batch_says_where_it_got(tmp_path):
     homes, others, killed, stop = make_homes(tmp_path / "homes", "a", "b", "c"), psutil.Process().children(), [], []
@@ -79,3 +82,39 @@ def test_a_home_resumes_after_its_worker_dies_and_a_stopped_batch_says_where_it_
     assert "2/3 b" in killed
     assert round(len(pictures(rows[1]["film"])) / 30) == int(rows[1]["film_seconds"])
     assert not workers()
+
+
+def test_a_hung_home_is_given_up_and_does_not_hold_up_a_stop(tmp_path, monkeypatch):
+    homes, notes, frozen, ask = make_homes(tmp_path / "homes", "a", "b"), [], [], local.Worker.ask
+
+    def hang(worker, *request):
+        frozen.append(psutil.Process(worker.process.pid))
+        frozen[-1].suspend()
+        return ask(worker, *request)
+
+    monkeypatch.setattr(local.Worker, "ask", hang)
+    made = batch(homes, settings=QUICK, retries=1, patience=0.005, progress=Progress(on_note=notes.append))
+    assert ["no progress for 0.005 minute" in home.message for home in made.homes] == [True, True]
+    assert (len(frozen), sum("another resumes it" in note for note in notes)) == (4, 2)
+
+    monkeypatch.setattr(local, "_GRACE", 0.2)
+    with pytest.raises(Cancelled):
+        batch(homes, settings=QUICK, progress=Progress(is_cancelled=lambda: len(frozen) > 4))
+    assert not any(worker.is_running() for worker in frozen)
+
+
+def test_a_task_for_a_cluster_ends_its_process_only_while_it_is_watched_and_silent():
+    script = """
+import ctypes, time
+from roomreel.batch.cluster import watchdog
+with watchdog(2) as progress:
+    for _ in range(30):
+        progress.update("Working")
+        time.sleep(0.1)
+time.sleep(2.5)
+print("worked", flush=True)
+with watchdog(0.1):
+    ctypes.PyDLL(None).sleep(60)  # This keeps the GIL.
+"""
+    ended = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (ended.returncode, ended.stdout, "Timeout" in ended.stderr) == (1, "worked\n", True)

@@ -74,6 +74,8 @@ def test_a_saved_file_reads_as_a_clean_one(folder, way):
         ('input,notes\nhomes/b,"open\nhomes/Séjour,', "row 2, is not CSV"),
         ("input,presett\nhomes/b,best", "Did you mean 'preset'"),
         ("input,Output,project\nhomes/b,x,y", "2 columns for 'output'"),
+        ("input,seconds\nhomes/b,01:30:00", "time of day"),
+        ("input,cuts\nhomes/b,branded", "needs a kit"),
         ("homes/b,films/b", "no column named 'input'"),
         ("input,output\n,,\n", "names no home"),
         ("input,output\nhomes/b,#REF!", "formula's error"),
@@ -107,6 +109,28 @@ def test_every_faulty_row_is_named_and_nothing_starts(tmp_path):
         assert line.startswith(f"  Row {number}: ")
         assert cause in line
     assert set(tmp_path.rglob("*")) == before
+
+
+def test_all_the_faults_of_a_header_or_a_row_are_named_at_once(folder):
+    with pytest.raises(RoomreelError, match=r"(?s)'address' is unknown.*'subline'.*'price' is unknown"):
+        homes_of(folder, b"Input,Title,Address,Length,Price\nhomes/b,a,b,3,4")
+    with pytest.raises(RoomreelError) as caught:
+        homes_of(folder, b"input,facts,seconds,size,brand,transform\ngone,3 bedrooms,x,1080p,homes,homes.csv")
+    causes = [
+        "under seconds: it should be",
+        "WIDTHxHEIGHT",
+        "not a brand kit",
+        "gone does not",
+        "'splats'",
+        "one fact a",
+    ]
+    assert [cause in line for cause, line in zip(causes, str(caught.value).splitlines()[1:], strict=True)] == [True] * 6
+
+
+def test_titles_and_units_are_read_as_people_write_them(folder):
+    table = "Input,Title,Length,Resolution\nhomes/b,12 Elm St,1:30,4K\nhomes/Séjour,,12 s,720p"
+    read = [(home.headline, home.seconds, home.resolution) for home in homes_of(folder, table.encode())]
+    assert read == [("12 Elm St", 90, 2160), ("", 12, 720)]
 
 
 def test_a_folder_gives_its_homes_and_checking_writes_nothing(tmp_path):

@@ -13,6 +13,8 @@ from pydantic.fields import FieldInfo
 _TRUTHS = dict.fromkeys(("wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar", "sant", "prawda"), True)
 _TRUTHS |= dict.fromkeys(("falsch", "faux", "falso", "onwaar", "falskt", "fałsz"), False)
 _SHAPES = {"wide": "16:9", "tall": "9:16", "square": "1:1"}
+_UNITS = {"seconds": "s|secs?|seconds", "fps": "fps", "resolution": "p|px"}
+_NAMED = {("resolution", "4k"): "2160", ("resolution", "uhd"): "2160"}
 
 
 def read_cell(column: str, field: FieldInfo, text: str, folder: Path) -> object:
@@ -24,8 +26,14 @@ def read_cell(column: str, field: FieldInfo, text: str, folder: Path) -> object:
             if not (sides := re.fullmatch(r"(\d+)\s*[x\N{MULTIPLICATION SIGN}]\s*(\d+)", text.lower())):
                 raise ValueError("it is not WIDTHxHEIGHT, such as 1920x1080")
             return sides.groups()
+        case "seconds" if ":" in text:
+            # Of 1:30 a spreadsheet makes 01:30:00 or 00:01:30, by its language.
+            if not (time := re.fullmatch(r"(\d+):([0-5]\d)", text)):
+                raise ValueError("it is a time of day; write the length in seconds, such as 90")
+            return 60 * int(time[1]) + int(time[2])
         case "seconds" | "fps" | "resolution":
-            return _number(text, TypeAdapter(field.rebuild_annotation()))
+            bare = re.sub(rf"(?<=\d)\s*({_UNITS[column]})$", "", _NAMED.get((column, text.lower()), text.lower()))
+            return _number(bare, TypeAdapter(field.rebuild_annotation()))
         case "known_distance":
             return re.sub(r"(=\s*\d*),", r"\1.", text)
         case "shapes":
@@ -34,7 +42,7 @@ def read_cell(column: str, field: FieldInfo, text: str, folder: Path) -> object:
             return re.findall(r"\w+", text.lower())
         case "leave_out":
             return [name.strip() for name in re.split(r"[,;|\r\n]", text) if name.strip()]
-        case "originals_url":
+        case "originals_url" | "headline" | "subline":
             return text
     if Path in (field.annotation, *get_args(field.annotation)):
         return _path(text, folder)
@@ -66,7 +74,7 @@ def _shapes(text: str) -> list[str]:
 def _path(text: str, folder: Path) -> Path:
     text = text.strip('"')  # As Explorer copies a path.
     if re.search(r"[\x00-\x1f]", text):
-        raise ValueError("it holds a line break or a tab")
+        raise ValueError("it holds a line break or a tab, and should be the name of a file")
     if os.name != "nt" and PureWindowsPath(text).drive:
         raise ValueError("it is a place on Windows; write it as this machine knows it")
     text = os.path.expanduser(text.replace("\\", "/"))  # noqa: PTH111  This leaves "~old" as it is.

@@ -1,9 +1,12 @@
 """Running tasks on a Ray cluster that someone else has started."""
 
+import faulthandler
 import logging
+import math
 import os
 import socket
 import sys
+import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, chdir, contextmanager
 from pathlib import Path
@@ -64,8 +67,8 @@ class Cluster:
             return RoomreelError(f"It failed on the cluster: {error.cause!r:.300}. Is this Roomreel on every machine?")
         except self._ray.exceptions.RayError as error:
             return RoomreelError(
-                f"Its worker died {self._retries + 1} time(s) ({type(error).__name__}), most often for lack of memory. "
-                "Run this again to resume."
+                f"Its worker died {self._retries + 1} time(s) ({type(error).__name__}), most often for lack of memory, "
+                "or hung. Run this again to resume."
             )
 
 
@@ -98,6 +101,24 @@ def require_shared(project: Path) -> None:
         raise RoomreelError(
             f"The machine {socket.gethostname()} does not see {project}. Mount shared storage at one path on all."
         )
+
+
+@contextmanager
+def watchdog(seconds: float) -> Iterator[Progress]:
+    """For a task: its process ends, and so Ray starts it again, if it reports no progress for that long."""
+    armed = -math.inf
+
+    def rearm(_: object = None) -> None:
+        nonlocal armed
+        if time.monotonic() - armed > seconds / 100:
+            armed = time.monotonic()
+            faulthandler.dump_traceback_later(seconds, file=2, exit=True)  # Its thread does not need the GIL.
+
+    rearm()
+    try:
+        yield Progress(on_update=rearm)
+    finally:
+        faulthandler.cancel_dump_traceback_later()
 
 
 def _knock(address: str) -> None:

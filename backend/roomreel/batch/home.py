@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -13,6 +13,7 @@ from roomreel.core.errors import Cancelled, RoomreelError
 from roomreel.core.project import MANIFEST, Project
 from roomreel.edit.delivery.export import CutName, Shape
 from roomreel.edit.delivery.video import Codec
+from roomreel.edit.graphics.brand import brand_file
 from roomreel.edit.settings import Wishes
 from roomreel.inbetween.gap import Generator
 from roomreel.narration.facts import read_facts
@@ -26,6 +27,11 @@ Runner = Callable[[str, dict[str, Any]], dict[str, Any]]
 """Runs a job of the pipeline by its name and arguments, and gives its summary."""
 _TOUR = {"preset", "known_distance", "masks", "generator", "splats", "transform", "narrate", "facts", "device"}
 _EXPORT = {"shapes", "resolution", "cuts", "codec", "timeline"}
+_FILES = {
+    **{"facts": "a text file with one fact a line", "brand": "a brand kit's JSON file"},
+    **{"music": "a sound file", "recording": "a sound file", "splats": "a splat file", "transform": "a JSON file"},
+}
+_FILMS = "tour.mp4", "delivery/*.mp4", "delivery/*.mov", "delivery/*/*.otio"
 
 
 class Outcome(BaseModel):
@@ -62,20 +68,33 @@ class Home(Wishes):
     codec: Codec | None = None
     timeline: bool = False
 
-    def check(self) -> None:
-        """Writes nothing."""
-        for file in (self.splats, self.transform, self.facts, self.brand, self.music, self.recording):
-            if file and not file.exists():
-                raise RoomreelError(f"{file} does not exist.")
-        found = find_import(self.input) or list_source(self.input, for_scene=False)
-        self._check_output(found.files)
-        super().check()
-        if self.facts:
-            read_facts(self.facts)
-        if self.known_distance:
-            KnownDistance.parse(self.known_distance)
-        if self.transform and not self.splats:
-            raise RoomreelError("'transform' says where imported splats lie. Name those too, under 'splats'.")
+    def faults(self) -> Iterator[str]:
+        """All that can be told without writing anything or decoding a picture."""
+        for column, value in self:
+            try:
+                if value and column in _FILES and not value.exists():
+                    yield f"{value} does not exist. '{column}' takes the name of {_FILES[column]}."
+                elif value:
+                    self._check(column, value)
+            except RoomreelError as fault:
+                yield str(fault)
+            except OSError as fault:
+                yield f"{fault.filename or value}: {fault.strerror}."
+
+    def _check(self, column: str, value: Any) -> None:
+        match column:
+            case "input":
+                self._check_output((find_import(value) or list_source(value, for_scene=False)).files)
+            case "brand" | "music" | "recording":
+                Wishes(**{column: value}).check()
+            case "facts":
+                read_facts(value)
+            case "known_distance":
+                KnownDistance.parse(value)
+            case "transform" if not self.splats:
+                raise RoomreelError("'transform' says where imported splats lie. Name those too, under 'splats'.")
+            case "cuts" if "branded" in value and not (self.brand or brand_file(Project(self.output)).exists()):
+                raise RoomreelError("A branded cut needs a kit. Name one under 'brand'.")
 
     def _check_output(self, sources: list[Path]) -> None:
         project = Project(self.output)
@@ -104,10 +123,9 @@ class Home(Wishes):
         try:
             before = self._films()
             film = run("tour", {"source": given["input"], "project": given["output"], "wishes": wishes, **tour})
-            status = "up to date" if self._films() == before else "made"
             if any(export.values()):
                 run("export", {"project": given["output"], "device": self.device, **export})
-                status = status if self._films().keys() == before.keys() else "made"
+            status = "up to date" if self._films() == before else "made"
             lacks = " ".join([film["advice"], *(film["narration"] or {}).get("missing", [])]).strip()
             facts = {"film": str(self.output / film["film"]), "film_seconds": round(film["seconds"]), "message": lacks}
         except Cancelled:
@@ -118,4 +136,4 @@ class Home(Wishes):
         return self.outcome(row, status=status, work_seconds=round(time.monotonic() - start), **facts)
 
     def _films(self) -> dict[Path, int]:
-        return {file: file.stat().st_mtime_ns for name in ("tour.mp4", "delivery/*") for file in self.output.glob(name)}
+        return {file: file.stat().st_mtime_ns for name in _FILMS for file in self.output.glob(name)}

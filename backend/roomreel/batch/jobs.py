@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, Field, NonNegativeInt
 
-from roomreel.batch.cluster import Cluster, connected, require_shared
+from roomreel.batch.cluster import Cluster, connected, require_shared, watchdog
 from roomreel.batch.home import Home, Outcome
 from roomreel.batch.local import make_here
 from roomreel.batch.plan import read_plan
@@ -42,12 +42,14 @@ def batch(
     check: bool = False,
     ray: str | None = None,
     retries: Retries = 2,
+    patience: Annotated[float, Field(gt=0, le=10_000)] = 30,
     progress: Progress = SILENT,
 ) -> BatchSummary:
     """Make the film of each row of a CSV file, or of each folder or video in a folder.
 
     `settings` fill the empty cells, by column. `check` stops after checking. `retries` is how often a home is resumed
-    after its process dies. Without the address `ray`, a script must call this under `if __name__ == "__main__"`.
+    after its process dies, or reports no progress for `patience` minutes. Without the address `ray`, a script must call
+    this under `if __name__ == "__main__"`.
     """
     plan = read_plan(Path(homes), Path(output) if output else None, settings or {}, progress)
     results = Results(plan, progress)
@@ -58,8 +60,8 @@ def batch(
         if check:
             return BatchSummary(homes=list(results.outcomes.values()))
         stack.enter_context(results.kept())
-        making = _make_on(cluster, plan.homes, progress) if cluster else make_here(plan.homes, retries, progress)
-        for outcome in stack.enter_context(closing(making)):
+        make = partial(_make_on, cluster) if cluster else partial(make_here, retries)
+        for outcome in stack.enter_context(closing(make(plan.homes, patience, progress))):
             results.add(outcome)
     outcomes = list(results.outcomes.values())
     return BatchSummary(
@@ -86,18 +88,21 @@ def render_on_ray(
         return render_ranges(cluster, opened, name, cameras, frames, passes or (), device, progress)
 
 
-def _make_on(cluster: Cluster, homes: Mapping[int, Home], progress: Progress) -> Generator[Outcome, None, None]:
+def _make_on(
+    cluster: Cluster, homes: Mapping[int, Home], patience: float, progress: Progress
+) -> Generator[Outcome, None, None]:
     work = {}
     for row, home in homes.items():
         try:
             Project.create(home.output)
-            work[row] = partial(_make_there, row, home), home.device
+            work[row] = partial(_make_there, row, home, patience), home.device
         except (RoomreelError, OSError) as error:
             yield home.outcome(row, status="failed", message=str(error))
     for row, made in cluster.run("Making the films", work, progress):
         yield made if isinstance(made, Outcome) else homes[row].outcome(row, status="failed", message=str(made))
 
 
-def _make_there(row: int, home: Home) -> Outcome:
-    require_shared(home.output)
-    return home.make(row, lambda job, arguments: JOBS[job](**arguments).model_dump(mode="json"))
+def _make_there(row: int, home: Home, patience: float) -> Outcome:
+    with watchdog(60 * patience) as progress:
+        require_shared(home.output)
+        return home.make(row, lambda job, given: JOBS[job](**given, progress=progress).model_dump(mode="json"))

@@ -1,5 +1,6 @@
 """The homes of a CSV file or a folder, all checked before any is started."""
 
+import os
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -21,7 +22,10 @@ from roomreel.core.project import MANIFEST
 _ALIASES = {
     **{"source": "input", "project": "output", "narration": "narrate", "match_color": "match_colour"},
     **{"shape": "shapes", "cut": "cuts", "in_betweens": "inbetweens"},
+    **{"title": "headline", "subtitle": "subline", "length": "seconds", "duration": "seconds"},
 }
+_LIKELY = {"address": "subline", "logo": "brand", "agent": "brand", "folder": "input", "photos": "input"}
+"""Too uncertain to be taken as aliases."""
 _NOTES = ("note", "notes", "comment", "comments", "remarks")
 _FAULTS_SHOWN = 30
 
@@ -38,6 +42,10 @@ def read_plan(source: Path, output: Path | None, settings: Mapping[str, Any], pr
     """`settings` fill the empty cells. Raises one `RoomreelError` that names every faulty row."""
     if not source.exists():
         raise RoomreelError(f"{source} does not exist. Name a CSV file, or a folder that has a folder for each home.")
+    try:
+        Home.model_validate({"input": source, "output": source, **settings})
+    except ValidationError as error:
+        raise RoomreelError(f"Wrong value for {first_fault(error)}.") from None
     source, output, delimiter = source.resolve(), output and output.resolve(), ","
     films = output or source.with_name(f"{_name(source)}-films")
     rows: Mapping[int, Mapping[str, str | Path]]
@@ -51,22 +59,23 @@ def read_plan(source: Path, output: Path | None, settings: Mapping[str, Any], pr
     if not rows:
         raise RoomreelError(f"{source} names no home. Give each a row, or a folder or video of its own.")
 
-    homes, faults = dict[int, Home](), dict[int, str]()
+    homes, faults = dict[int, Home](), dict[int, list[str]]()
     for number in progress.track("Checking the homes", rows, len(rows)):
-        try:
-            homes[number] = _home(rows[number], settings, source.parent, output or source.parent, films)
-            homes[number].check()
-        except (RoomreelError, OSError) as fault:
-            faults[number] = str(fault)
-    if faults := _clashes(homes) | faults:
-        lines = [f"Row {number}: {faults[number]}" for number in sorted(faults)[:_FAULTS_SHOWN]]
+        home, faults[number] = _home(rows[number], settings, source.parent, output or source.parent, films)
+        if home:
+            homes[number] = home
+            faults[number] += home.faults()
+    for number, clash in _clashes(homes).items():
+        faults[number].append(clash)
+    if faults := {number: own for number, own in faults.items() if own}:
+        lines = [f"Row {number}: {fault}" for number in list(faults)[:_FAULTS_SHOWN] for fault in faults[number]]
         summary = f"{source} has {len(faults)} faulty row(s), so nothing was started. Mend or remove them."
         raise RoomreelError("\n  ".join([summary, *lines]))
     return Plan(homes, (output or source.parent) / f"{_name(source)}-results.csv", delimiter)
 
 
 def _name(path: Path) -> str:
-    return path.stem if path.is_file() else path.name or "homes"
+    return path.stem if os.path.isfile(path) else path.name or "homes"  # noqa: PTH113  This never raises.
 
 
 def _homes_in(folder: Path, films: Path, progress: Progress) -> list[Path]:
@@ -91,39 +100,42 @@ def _homes_in(folder: Path, films: Path, progress: Progress) -> list[Path]:
 def _columns(file: Path, names: list[str]) -> dict[str, str]:
     """The field of each column that is not the user's own. A mistyped one must not be passed over."""
     fields = {name: _ALIASES.get(name, name) for name in names if not (name in _NOTES or name.startswith("#"))}
-    for name, field in fields.items():
-        if field not in Home.model_fields:
-            hint = "".join(f"Did you mean '{near}'? " for near in get_close_matches(name, Home.model_fields, 1, 0.7))
-            raise RoomreelError(
-                f"{file} has the unknown column '{name}'. {hint}Start its name with # if it is for your own use."
-            )
-    for field, count in Counter(fields[name] for name in names if name in fields).items():
-        if count > 1:
-            raise RoomreelError(f"{file} has {count} columns for '{field}'. Keep one.")
+    faults = []
+    for name in (name for name, field in fields.items() if field not in Home.model_fields):
+        near = [_LIKELY[name]] if name in _LIKELY else get_close_matches(name, Home.model_fields, 1, 0.7)
+        hint = "".join(f"Did you mean '{one}'? " for one in near)
+        faults.append(f"The column '{name}' is unknown. {hint}Start its name with # if it is for your own use.")
+    counts = Counter(fields[name] for name in names if name in fields)
+    faults += [f"There are {count} columns for '{field}'. Keep one." for field, count in counts.items() if count > 1]
+    if faults:
+        raise RoomreelError("\n  ".join([f"{file} has a faulty header, so nothing was started.", *faults]))
     return fields
 
 
-def _home(row: Mapping[str, str | Path], settings: Mapping[str, Any], inputs: Path, outputs: Path, films: Path) -> Home:
-    if "input" not in row:
-        raise RoomreelError("It has no input.")
-    values = dict(settings)
+def _home(
+    row: Mapping[str, str | Path], settings: Mapping[str, Any], inputs: Path, outputs: Path, films: Path
+) -> tuple[Home | None, list[str]]:
+    """Without its faulty cells, so that the others can still be checked, and what is wrong with those."""
+    values, faults = dict[str, Any](), [] if "input" in row else ["It has no input."]
     for column, cell in row.items():
         field, folder = Home.model_fields[column], outputs if column == "output" else inputs
         try:
-            values[column] = cell if isinstance(cell, Path) else read_cell(column, field, cell, folder)
+            value = cell if isinstance(cell, Path) else read_cell(column, field, cell, folder)
+            Home.model_validate({"input": inputs, "output": outputs, column: value})
+            values[column] = value
+        except ValidationError as error:
+            faults.append(f"'{cell!s:.80}' under {first_fault(error)}.")
         except ValueError as fault:
-            raise RoomreelError(f"'{cell!s:.80}' under {column}: {fault}.") from None
-    try:
-        home = Home.model_validate({"output": films / _name(values["input"])} | values)
-    except ValidationError as error:
-        cell = row.get(str(error.errors()[0]["loc"][0]), "")
-        raise RoomreelError((f"'{cell!s:.80}' under " if cell else "") + f"{first_fault(error)}.") from None
-    return home.model_copy(update={key: path.absolute() for key, path in home if isinstance(path, Path)})
+            faults.append(f"'{cell!s:.80}' under {column}: {fault}.")
+    if "input" not in values:
+        return None, faults
+    home = Home.model_validate({"output": films / _name(values["input"]), **settings, **values})
+    return home.model_copy(update={key: path.absolute() for key, path in home if isinstance(path, Path)}), faults
 
 
 def _clashes(homes: Mapping[int, Home]) -> dict[int, str]:
     """Case does not tell outputs apart, as it does not on most shared storage."""
-    places = {number: Path(str(home.output.resolve()).casefold()) for number, home in homes.items()}
+    places = {number: Path(os.path.realpath(home.output).casefold()) for number, home in homes.items()}
     first = {place: number for number, place in reversed(places.items())}
     return {
         number: f"Its output {homes[number].output} is, or lies in, that of row {other}. Give it one of its own."

@@ -11,7 +11,7 @@ from roomreel.cli.films import add_wishes
 if TYPE_CHECKING:
     from roomreel.batch import BatchSummary
 
-_OWN = ("homes", "output", "check", "ray", "retries")
+_OWN = ("homes", "output", "check", "ray", "retries", "patience")
 
 
 def add_batches(command: Callable[..., ArgumentParser], render: ArgumentParser) -> None:
@@ -21,6 +21,7 @@ def add_batches(command: Callable[..., ArgumentParser], render: ArgumentParser) 
     batch.add_argument("-o", "--output", metavar="DIR", help="for the projects and the table of results")
     batch.add_argument("--check", action="store_true", help="check every row, and make nothing")
     batch.add_argument("--no-narration", dest="narrate", action="store_false", help="write and speak no script")
+    batch.add_argument("--patience", type=float, metavar="MINUTES", help="give up a stuck home after (default: 30)")
     add_wishes(batch)
     for sub in (batch, render):
         sub.add_argument("--ray", metavar="ADDRESS", help="share the work on a Ray cluster: HOST:PORT, or auto")

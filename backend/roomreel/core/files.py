@@ -3,6 +3,7 @@
 import hashlib
 import itertools
 import json
+import re
 import shutil
 import uuid
 from collections.abc import Iterator
@@ -65,10 +66,12 @@ def value_hash(value: object) -> str:
 
 
 def read_text(file: Path) -> str:
+    if file.is_dir():
+        raise RoomreelError(f"{file} is a folder. Name a text file.")
     try:
         return file.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
-        raise RoomreelError(f"{file} is not UTF-8 text. Save it as UTF-8.") from None
+        raise RoomreelError(f"{file} is not UTF-8 text. Name a text file, or save this one as UTF-8.") from None
 
 
 def read_document(file: Path, kind: type[Document]) -> Document:
@@ -87,5 +90,5 @@ def write_document(file: Path, document: BaseModel) -> None:
 def first_fault(error: ValidationError) -> str:
     """Where the first invalid value is and what is wrong with it, in one line."""
     fault = error.errors()[0]
-    where, what = ".".join(map(str, fault["loc"])), fault["msg"].removeprefix("Value error, ")
-    return f"{where}: {what}" if where else what
+    what = re.sub(r"^Value error, |, unable to .*", "", re.sub(r"^Input ", "it ", fault["msg"]))
+    return f"{'.'.join(map(str, fault['loc']))}: {what}" if fault["loc"] else what
