@@ -174,3 +174,9 @@ def test_photos_become_a_film_through_ctrl_c_at_every_stage(tmp_path):
 def test_a_command_line_becomes_a_call_that_the_pipeline_takes(line, job, arguments):
     assert parse(line.split()) == (job, arguments, False)
     inspect.signature(pipeline.JOBS[job]).bind(**arguments)
+
+
+def test_a_name_with_spaces_and_no_quotes_gets_a_hint(capsys):
+    with pytest.raises(SystemExit):
+        parse(["tour", "14", "Rue", "Verte", "-o", "p"])
+    assert "Put quotes round" in capsys.readouterr().err

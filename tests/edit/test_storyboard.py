@@ -30,7 +30,10 @@ def ids(timeline):
 def test_photos_that_do_not_overlap_give_a_film_in_an_agents_order_and_advice(tmp_path):
     source, project = listing(tmp_path / "in"), tmp_path / "project"
     (source / "broken.jpg").write_bytes((source / "6 front.jpg").read_bytes()[:900])
-    made = pipeline.tour(source, project, wishes=SMALL, narrate=False)
+    notes = []
+    made = pipeline.tour(source, project, wishes=SMALL, narrate=False, progress=Progress(on_note=notes.append))
+    assert any(note.startswith("Making a film of your 6 photo") for note in notes)
+    assert not [note for note in notes if "Up to date" in note or "half step" in note]
     assert (made.scene, made.splats) == (None, None)
     assert "every half step" in made.advice
     assert len(decode(project / "tour.mp4")) == made.frames
@@ -177,4 +180,13 @@ def test_the_main_bedroom_comes_first_and_a_room_opens_on_a_photo_that_fills_the
 def test_a_field_that_would_do_nothing_is_refused(listed):
     change_board(listed, lambda board: board["shots"][0].update(start=2))
     with pytest.raises(RoomreelError, match="'start' would do nothing"):
+        pipeline.edit(listed)
+
+
+@pytest.mark.parametrize(
+    ("saved", "cause"), [("{\u201cleave_out\u201d: []}", "curly quotes"), (r"{\rtf1 \{\}}", "rich text")]
+)
+def test_a_file_from_a_word_processor_is_refused_with_its_cause(listed, saved, cause):
+    (listed / "privacy.json").write_text(saved, encoding="utf-8")
+    with pytest.raises(RoomreelError, match=cause):
         pipeline.edit(listed)

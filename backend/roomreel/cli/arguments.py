@@ -15,6 +15,8 @@ from roomreel.cli.narrators import add_narrators
 
 class _Parser(ArgumentParser):
     def error(self, message: str) -> NoReturn:
+        if re.match(r"unrecognized arguments: [^-]", message):
+            message += ". Put quotes round a name that has spaces"
         self.exit(2, f"{self.prog}: {message}. See '{self.prog} --help'.\n")
 
 

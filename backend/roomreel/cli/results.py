@@ -26,7 +26,8 @@ from roomreel.splats.stage import SplatSummary
 def describe(result: BaseModel, project: Path) -> str:
     match result:
         case FilmSummary():
-            return f"Your film is {project / result.film} ({result.seconds:.0f} s)."
+            hint = f" To change its shots, edit {project / 'storyboard.json'} and run this again."
+            return f"Your film is {project / result.film} ({result.seconds:.0f} s).{hint}"
         case Delivery():
             files = [*(film.file for film in result.films), *result.captions, result.timeline, result.originals]
             return "\n".join([f"Wrote to {result.folder}:", *(f"  {file}" for file in files if file)])

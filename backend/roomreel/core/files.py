@@ -69,17 +69,22 @@ def read_text(file: Path) -> str:
     if file.is_dir():
         raise RoomreelError(f"{file} is a folder. Name a text file.")
     try:
-        return file.read_text(encoding="utf-8-sig")
+        text = file.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
         raise RoomreelError(f"{file} is not UTF-8 text. Name a text file, or save this one as UTF-8.") from None
+    if text.startswith("{\\rtf"):
+        raise RoomreelError(f"{file} is rich text. Save it as plain text; in TextEdit, use Format > Make Plain Text.")
+    return text
 
 
 def read_document(file: Path, kind: type[Document]) -> Document:
     """Read a JSON file that a user may have edited."""
     try:
-        return kind.model_validate_json(read_text(file))
+        return kind.model_validate_json(text := read_text(file))
     except ValidationError as error:
-        raise RoomreelError(f"{file} cannot be read: {first_fault(error)}. Mend it, or restore it.") from None
+        curly = error.errors()[0]["type"] == "json_invalid" and re.search("[\u201c-\u201e]", text)
+        way_out = 'It has curly quotes, where JSON needs straight ones (")' if curly else "Mend it, or restore it"
+        raise RoomreelError(f"{file} cannot be read: {first_fault(error)}. {way_out}.") from None
 
 
 def write_document(file: Path, document: BaseModel) -> None:

@@ -52,6 +52,7 @@ class Progress:
 SILENT = Progress()
 _running: dict[int, Progress] = {}
 """By thread, that of its outermost job."""
+_met: dict[int, set[object]] = {}
 
 
 @contextmanager
@@ -59,11 +60,19 @@ def made_current(progress: Progress) -> Iterator[None]:
     if (thread := threading.get_ident()) in _running or progress is SILENT:
         yield
         return
-    _running[thread] = progress
+    _running[thread], _met[thread] = progress, set()
     try:
         yield
     finally:
-        del _running[thread]
+        del _running[thread], _met[thread]
+
+
+def is_first(thing: object) -> bool:
+    """Whether the running job asks this about `thing` for the first time."""
+    met = _met.get(threading.get_ident(), set())
+    first = thing not in met
+    met.add(thing)
+    return first
 
 
 def current_progress() -> Progress:

@@ -13,7 +13,7 @@ from pydantic import BaseModel, JsonValue, field_validator
 from roomreel.core.errors import RoomreelError
 from roomreel.core.files import Document, content_hash, read_document, set_aside, value_hash, write_document
 from roomreel.core.inspection import inspect_folder
-from roomreel.core.progress import Progress
+from roomreel.core.progress import Progress, is_first
 
 FORMAT = 1
 MANIFEST = "project.json"
@@ -218,9 +218,10 @@ class Project:
         # A project of imported splats alone has no scene, and what was made for it is outdated once it gets one.
         hashes = {path: content_hash(path) if path != self.sparse or path.exists() else "none" for path in inputs}
         key = value_hash([settings, list(hashes.values())])
-        last = self._manifest().stages.get(name)
+        last, first = self._manifest().stages.get(name), is_first((self.root, name))
         if last and last.inputs == key and all(path.exists() for path in outputs):
-            progress.note(f"Up to date: {', '.join(map(self.relative, outputs))}", routine=True)
+            if first:  # A job may ask again for what it has just made.
+                progress.note(f"Up to date: {', '.join(map(self.relative, outputs))}", routine=True)
             return summary.model_validate(last.summary)
         ours = last.outputs if last else {}
         edited = [path for path in outputs if path.exists() and content_hash(path) != ours.get(self.relative(path))]

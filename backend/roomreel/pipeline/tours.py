@@ -4,6 +4,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
+from roomreel.capture.gather import AlbumSummary
 from roomreel.core.errors import NoOverlap, RoomreelError
 from roomreel.core.jobs import checked
 from roomreel.core.limits import FilmSize, Fps, Location, Seconds
@@ -14,6 +15,7 @@ from roomreel.edit.material import LEAST_PHOTOS, Material
 from roomreel.edit.settings import Wishes, choose_path
 from roomreel.edit.stage import clips_rate
 from roomreel.edit.story.board import Storyboard
+from roomreel.edit.story.proposal import MOST_CHOSEN
 from roomreel.edit.story.walks import needs_splats
 from roomreel.inbetween.bridges import Bridges
 from roomreel.inbetween.gap import Generator
@@ -32,7 +34,7 @@ from roomreel.scene.advice import HOW_TO_SHOOT
 from roomreel.scene.stage import Masks, SceneSummary, reconstruct
 from roomreel.splats.device import Device
 from roomreel.splats.exchange import ImportSummary, current_splats, imported
-from roomreel.splats.formats.choice import read_splats
+from roomreel.splats.formats.choice import check_splats
 from roomreel.splats.stage import SplatSummary
 
 SAMPLE_PHOTOS = Path(__file__).parents[1] / "sample" / "photos"
@@ -81,7 +83,7 @@ def prepare(
     """
     Recipe(generator, device=device).check()
     if splats:
-        read_splats(Path(splats))  # A fault in it should not have to wait for the reconstruction.
+        check_splats(Path(splats))  # A fault in it should not have to wait for the reconstruction.
     elif transform:
         raise RoomreelError(f"{transform} says where imported splats lie. Name those too, with --splats FILE.")
     made = _take_in(source, project, preset, known_distance, masks, bool(splats), progress)
@@ -104,7 +106,7 @@ def prepare(
             except RoomreelError as cause:
                 made.advice = str(cause)
         if made.advice:
-            progress.note(f"The film shows your photos and clips as they are. {made.advice}")
+            progress.note(_without_a_path(material, made))
         elif plan and not made.splats and not needs_splats(material, "tour"):
             progress.note("Your footage is steady in every room, so no splats are trained. --no-footage shows splats")
         else:
@@ -114,6 +116,15 @@ def prepare(
             if plan and Storyboard.from_project(opened).inbetweens:
                 made.inbetweens = bridge(project, generator=generator, device=device, progress=progress)
     return made
+
+
+def _without_a_path(material: Material, made: Preparation) -> str:
+    album = AlbumSummary.of(material.album)
+    counts = " and ".join(f"{n} {kind}(s)" for n, kind in ((album.photos, "photo"), (album.clips, "clip")) if n)
+    # A listing's photos were never meant to overlap, and are no mistake. A walk that failed is worth shooting again.
+    usual = not made.scene and not album.clips and album.photos <= MOST_CHOSEN
+    why = "They are separate views, so the camera moves across each." if usual else made.advice
+    return f"Making a film of your {counts}. {why}"
 
 
 def _take_in(

@@ -25,7 +25,7 @@ _ROOM_SECONDS = 5.0
 _LEAST, _LEAST_FIRST, _MOST = 3.0, 3.5, 5.0
 """Seconds on a photo. The first of a room has its title to show."""
 _BETWEEN_SECONDS = 2.0
-_MOST_CHOSEN = 60
+MOST_CHOSEN = 60
 """Up to this many photos were picked by the user, and all are shown. More are a walk, to be picked from."""
 _MOST_OF_A_ROOM = 3
 _MOST_BETWEENS, _MOST_JOINS = 2, 3
@@ -61,7 +61,7 @@ class Proposer:
             for room in everywhere
             if (shown := [name for name in room.photos if name in pictures and name not in hidden])
         }
-        self._few = sum(picture.video is None for picture in pictures.values()) <= _MOST_CHOSEN
+        self._few = sum(picture.video is None for picture in pictures.values()) <= MOST_CHOSEN
         self._takes = find_takes(material, fps)
         self._options = self._choose()
         self._label()
