@@ -25,7 +25,10 @@ def test_one_failure_stops_nothing_and_a_second_run_makes_only_what_is_missing(t
     make_homes(tmp_path, "a", "c")
     (tmp_path / "b").mkdir()
     (tmp_path / "b" / "cut.jpg").write_text("not a photo")
-    (tmp_path / "homes.csv").write_text("input;size;shapes;resolution\na;;;\nb;;;\nc;96x64;1:1;64\n")
+    (tmp_path / "homes.csv").write_text(
+        "input;size;shapes;resolution;seconds;#Agent\na;;;;60;north\nb;;;\nc;96x64;1:1;64\n"
+    )
+    (tmp_path / "a" / "half.jpg").write_text("not a photo")
     # The command's workers must not import from the folder that it is run in.
     (tmp_path / "pickle.py").write_text("raise SystemExit('imported from the working folder')")
     command = [
@@ -40,6 +43,9 @@ def test_one_failure_stops_nothing_and_a_second_run_makes_only_what_is_missing(t
     rows = table(results := tmp_path / "homes-results.csv", ";")
     assert [(row["row"], row["status"]) for row in rows] == [("2", "made"), ("3", "failed"), ("4", "made")]
     assert "cut.jpg cannot be read" in rows[1]["message"]
+    for told in (rows[0]["message"], first.stdout):
+        assert "s, not 60" in told and "half.jpg cannot be read" in told
+    assert (rows[2]["message"], [row["#agent"] for row in rows]) == ("", ["north", "", ""])
     assert [pictures(rows[k]["film"])[0].shape for k in (0, 2)] == [(90, 160, 3), (64, 96, 3)]
     (square,) = (tmp_path / "homes-films/c/delivery").glob("*.mp4")
     assert pictures(square)[0].shape == (64, 64, 3)
@@ -82,6 +88,11 @@ def test_a_home_resumes_after_its_worker_dies_and_a_stopped_batch_says_where_it_
     assert "2/3 b" in killed
     assert round(len(pictures(rows[1]["film"])) / 30) == int(rows[1]["film_seconds"])
     assert not workers()
+
+    stop.clear()
+    with pytest.raises(Cancelled):
+        batch(homes, settings=QUICK, progress=Progress(stop.append, is_cancelled=lambda: "Starting" in str(stop)))
+    assert table(tmp_path / "homes-results.csv") == [row | {"status": "waiting"} for row in rows]
 
 
 def test_a_hung_home_is_given_up_and_does_not_hold_up_a_stop(tmp_path, monkeypatch):

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from edit_support import SMALL, change_board, decode, listing, texture
+from edit_support import SMALL, change, change_board, decode, listing, texture
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -16,6 +16,7 @@ from roomreel.core.images import write_image
 from roomreel.core.progress import Progress
 from roomreel.core.project import Project
 from roomreel.edit.stage import screen_time
+from roomreel.edit.story import proposal
 from roomreel.edit.story.board import Line
 from roomreel.edit.story.fitting import Option, fit
 from roomreel.edit.story.merge import merge
@@ -190,3 +191,24 @@ def test_a_file_from_a_word_processor_is_refused_with_its_cause(listed, saved, c
     (listed / "privacy.json").write_text(saved, encoding="utf-8")
     with pytest.raises(RoomreelError, match=cause):
         pipeline.edit(listed)
+
+
+def test_the_rooms_that_a_length_costs_are_named(listed):
+    notes = []
+    pipeline.edit(listed, wishes={"seconds": 15}, progress=Progress(on_note=notes.append))
+    for told in ("".join(notes), (listed / "edit/report.md").read_text()):
+        assert "leaves out: Bathroom." in told
+
+
+@pytest.mark.parametrize(("video", "wide", "opens"), [(None, 1.5, True), (None, 5, False), ("walk.mp4", 1.5, False)])
+def test_only_a_wide_photo_opens_a_walk_that_starts_in_a_hall(project, monkeypatch, video, wide, opens):
+    monkeypatch.setattr(proposal, "_WIDE", wide)  # The room's wall is 3 m away.
+    names = sorted(photo.name for photo in (project / "photos").iterdir())
+    pictures = [{"name": name, "origin": name, "file": f"photos/{name}", "video": video} for name in names]
+    (project / "album").mkdir()
+    change(project / "album/album.json", lambda album: album.update(pictures=pictures))
+    pipeline.path(project, seconds=10, fps=5, size=(160, 96), method="spline")
+    pipeline.edit(project)
+    rooms = [{"id": k, "name": k, "kind": k, "photos": own} for k, own in (("hall", names[:6]), ("living", names[6:]))]
+    change(project / "narration/rooms.json", lambda home: home.update(rooms=rooms))
+    assert (pipeline.edit(project).shots[0].kind == "photo") == opens

@@ -126,7 +126,7 @@ class Home(Wishes):
             if any(export.values()):
                 run("export", {"project": given["output"], "device": self.device, **export})
             status = "up to date" if self._films() == before else "made"
-            lacks = " ".join([film["advice"], *(film["narration"] or {}).get("missing", [])]).strip()
+            lacks = " ".join(f"{line.rstrip('.')}." for line in film["lacks"])
             facts = {"film": str(self.output / film["film"]), "film_seconds": round(film["seconds"]), "message": lacks}
         except Cancelled:
             raise

@@ -36,6 +36,8 @@ class Plan:
     """By row."""
     results: Path
     delimiter: str
+    notes: dict[int, dict[str, str]]
+    """The cells of the user's own columns, by row and column."""
 
 
 def read_plan(source: Path, output: Path | None, settings: Mapping[str, Any], progress: Progress) -> Plan:
@@ -49,6 +51,7 @@ def read_plan(source: Path, output: Path | None, settings: Mapping[str, Any], pr
     source, output, delimiter = source.resolve(), output and output.resolve(), ","
     films = output or source.with_name(f"{_name(source)}-films")
     rows: Mapping[int, Mapping[str, str | Path]]
+    notes: dict[int, dict[str, str]] = {}
     if source.is_dir():
         rows = {n: {"input": home} for n, home in enumerate(_homes_in(source, films, progress), 1)}
     else:
@@ -56,6 +59,7 @@ def read_plan(source: Path, output: Path | None, settings: Mapping[str, Any], pr
         columns, delimiter = _columns(source, sheet.columns), sheet.delimiter
         kept = {n: {columns[k]: cell for k, cell in row.items() if k in columns} for n, row in sheet.rows.items()}
         rows = {n: row for n, row in kept.items() if row}
+        notes = {n: {k: sheet.rows[n].get(k, "") for k in sheet.columns if k not in columns} for n in rows}
     if not rows:
         raise RoomreelError(f"{source} names no home. Give each a row, or a folder or video of its own.")
 
@@ -71,7 +75,7 @@ def read_plan(source: Path, output: Path | None, settings: Mapping[str, Any], pr
         lines = [f"Row {number}: {fault}" for number in list(faults)[:_FAULTS_SHOWN] for fault in faults[number]]
         summary = f"{source} has {len(faults)} faulty row(s), so nothing was started. Mend or remove them."
         raise RoomreelError("\n  ".join([summary, *lines]))
-    return Plan(homes, (output or source.parent) / f"{_name(source)}-results.csv", delimiter)
+    return Plan(homes, (output or source.parent) / f"{_name(source)}-results.csv", delimiter, notes)
 
 
 def _name(path: Path) -> str:

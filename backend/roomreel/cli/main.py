@@ -46,6 +46,7 @@ def _run(command: str, options: dict[str, Any], as_json: bool) -> int:
         if stop.is_set():
             raise KeyboardInterrupt
         stop.set()
+        os.write(2, b"\nStopping once the work is saved. Press Ctrl-C again to stop at once.\n")  # print may be in use.
 
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, on_signal)

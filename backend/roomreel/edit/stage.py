@@ -30,12 +30,12 @@ def build_timeline(material: Material, *, uncut: bool = False) -> Timeline:
 
     With `uncut`, it is the storyboard's own edit again. One that was made by hand is set aside.
     """
-    project, (fresh, notes) = material.project, _assemble(material)
+    project, fresh = material.project, _assemble(material)
     recall_outdated(material)
+    write_report(material, fresh)
 
     def work(_: str) -> NoSummary:
         fresh.write(project)
-        write_report(material, fresh, notes)
         return NoSummary()
 
     if project.is_as_made("recut", project.timeline):
@@ -61,7 +61,7 @@ def _settings(timeline: Timeline) -> dict[str, JsonValue]:
     return {"timeline": value_hash(timeline.model_dump(mode="json"))}
 
 
-def _assemble(material: Material) -> tuple[Timeline, list[str]]:
+def _assemble(material: Material) -> Timeline:
     project = material.project
     board = Storyboard.from_project(project)
     path = board.path if board.path and project.path(board.path).exists() and project.splats.exists() else None
@@ -81,7 +81,7 @@ def _assemble(material: Material) -> tuple[Timeline, list[str]]:
         shots = assembler.shots([*board.shots, closing])
         shots[-1].why = "Your recording is longer than the other shots"
     fade = 0 if shots[-1].path else min(round(_FADE_SECONDS * fps), len(shots[-1]) // 3)
-    return Timeline(fps=fps, size=size, fade=fade, shots=shots), proposal.notes
+    return Timeline(fps=fps, size=size, fade=fade, shots=shots)
 
 
 def screen_time(project: Project) -> list[Span]:
@@ -115,9 +115,9 @@ def clips_rate(material: Material) -> float:
 
 
 def _format(material: Material, board: Storyboard, path: str | None) -> tuple[float, Size]:
-    return (
-        (material.path(path).fps, material.path(path).size) if path else (board.fps or clips_rate(material), board.size)
-    )
+    if path:
+        return material.path(path).fps, material.path(path).size
+    return board.fps or clips_rate(material), board.size
 
 
 def _closing_photo(material: Material) -> str | None:

@@ -16,6 +16,7 @@ from roomreel.edit.settings import Wishes, choose_path
 from roomreel.edit.stage import clips_rate
 from roomreel.edit.story.board import Storyboard
 from roomreel.edit.story.proposal import MOST_CHOSEN
+from roomreel.edit.story.report import shortfalls
 from roomreel.edit.story.walks import needs_splats
 from roomreel.inbetween.bridges import Bridges
 from roomreel.inbetween.gap import Generator
@@ -53,6 +54,8 @@ class Preparation(BaseModel):
 
 class TourSummary(Preparation, FilmSummary):
     narration: NarrationSummary | None = None
+    lacks: list[str] = []
+    """What the film lacks, such as a damaged photo, a room or its voice, whichever run found that."""
 
 
 @checked
@@ -121,10 +124,13 @@ def prepare(
 def _without_a_path(material: Material, made: Preparation) -> str:
     album = AlbumSummary.of(material.album)
     counts = " and ".join(f"{n} {kind}(s)" for n, kind in ((album.photos, "photo"), (album.clips, "clip")) if n)
-    # A listing's photos were never meant to overlap, and are no mistake. A walk that failed is worth shooting again.
-    usual = not made.scene and not album.clips and album.photos <= MOST_CHOSEN
-    why = "They are separate views, so the camera moves across each." if usual else made.advice
+    why = "They are separate views, so the camera moves across each." if _is_listing(material, made) else made.advice
     return f"Making a film of your {counts}. {why}"
+
+
+def _is_listing(material: Material, made: Preparation) -> bool:
+    """Its photos were never meant to overlap, and are no mistake. A walk that failed is worth shooting again."""
+    return not (made.scene or material.album.clips) and len(material.album.pictures) <= MOST_CHOSEN
 
 
 def _take_in(
@@ -180,7 +186,10 @@ def tour(
         choose_path(opened, "tour" if made.path else None)
         spoken = narration.narrate(project, facts=facts, device=device, progress=progress) if narrate else None
         film = encode(project, device=device, progress=progress)
-    return TourSummary(**dict(film), **dict(made), narration=spoken)
+        material = Material(opened, progress)
+        lacks = [*shortfalls(material), *(spoken.missing if spoken else ())]
+        lacks += [made.advice] if made.advice and not _is_listing(material, made) else []
+    return TourSummary(**dict(film), **dict(made), narration=spoken, lacks=lacks)
 
 
 @checked

@@ -13,6 +13,7 @@ from roomreel.edit.material import Material
 from roomreel.edit.photos import depth, pairs
 from roomreel.edit.photos.framing import inner_size
 from roomreel.edit.photos.study import study
+from roomreel.edit.privacy.solids import small
 from roomreel.edit.story import order, walks
 from roomreel.edit.story.board import PHOTO_SECONDS, Line, Storyboard, name_lines
 from roomreel.edit.story.fitting import Option, fit
@@ -31,6 +32,8 @@ _MOST_OF_A_ROOM = 3
 _MOST_BETWEENS, _MOST_JOINS = 2, 3
 _ENOUGH_FOR_DEPTH = 0.15
 """The share of a pair that must be confirmed for parallax, which forgives far more than an in-between."""
+_WIDE = 1.5
+"""Metres to most of what a wide view shows."""
 _WAYS: tuple[Way, ...] = ("push", "right", "pull", "left")
 
 
@@ -79,7 +82,11 @@ class Proposer:
         added = sum(line.seconds or PHOTO_SECONDS for line in own.values() if not line.drop)
         fitted = fit(options, seconds and seconds - added, self._fps) if options else []
         lines = [option.line.model_copy(update={"seconds": round(length, 3)}) for option, length in fitted]
-        return self._made.model_copy(update={"lines": lines, "why": {str(o.line.id): o.why for o, _ in fitted}})
+        why, notes = {str(option.line.id): option.why for option, _ in fitted}, [*self._made.notes]
+        shown = {option.room for option, _ in fitted}
+        if dropped := {option.room: option.line.title or option.room for option in options if option.room not in shown}:
+            notes.append(f"To meet its length, the film leaves out: {', '.join(dropped.values())}.")
+        return self._made.model_copy(update={"lines": lines, "why": why, "notes": notes})
 
     def _choose(self) -> list[Option]:
         material, rooms = self._material, list(self._rooms.values())
@@ -99,12 +106,23 @@ class Proposer:
         if walked and rooms and options[0].room != (best := order.opening(material.home, rooms)).id:
             # A walk that starts in a main room opens well enough, unless there is a view of the house.
             weak = best.kind == "front" or not order.is_main(self._rooms.get(options[0].room))
-            options[:0] = [self._still(best, best.photos[0], 0, "The best wide view opens the film")] * weak
+            if weak and (wide := next(filter(self._can_open, best.photos[:_MOST_OF_A_ROOM]), None)):
+                options.insert(0, self._still(best, wide, 0, "The best wide view opens the film"))
         if not (walked and self._path) and self._board.inbetweens and self._few:
             options = self._connected(options)
         if self._board.parallax and any(o.line.photo and o.line.photo not in material.well_placed for o in options):
             self._made.depth_model = depth.depth_model() is not None
         return options
+
+    def _can_open(self, photo: str) -> bool:
+        """A video's frame is too soft to be held for seconds, and a close-up says nothing of the home."""
+        material = self._material
+        if material.album.by_name[photo].video:
+            return False
+        if not (material.scene and photo in material.well_placed):
+            return True
+        metres = depth.cloud_depth(material.scene, small(material.views[photo].camera))
+        return bool(metres.any() and np.median(metres[metres > 0]) >= _WIDE)
 
     def _along_the_walk(self, path: str) -> Iterator[Option]:
         pieces = walks.pieces_of(self._material, path)
