@@ -15,7 +15,7 @@ from roomreel.core.progress import SILENT, Progress
 from roomreel.paths.angles import aimed, angles_of
 from roomreel.paths.pace import JERK, SPEED, TURN_RATE
 from roomreel.paths.planner import Planner, Request
-from roomreel.paths.stops import Stop, find_view
+from roomreel.paths.stops import Stop, find_view, worth_showing
 from roomreel.scene.model import Scene, View
 from sample_home.boxes import ray_hits
 from sample_home.home import Home
@@ -152,3 +152,25 @@ def test_a_photo_is_found_by_the_name_that_fits_best():
     assert [find_view(views, name).name for name in typed] == names
     with pytest.raises(RoomreelError, match="whole names"):
         find_view(views, "1.jpg")
+
+
+def test_a_walk_that_often_looks_at_the_floor_is_filmed_looking_up_from_it(flat):
+    pitches = np.radians(np.resize([-34, -26, -12], len(flat.poses)))
+    poses = poses_from(flat.poses[:, :3, 3], aimed(angles_of(flat.poses)[:, 0], pitches))
+    views = [
+        replace(view, camera=replace(view.camera, world_from_camera=pose))
+        for view, pose in zip(flat.scene.views, poses, strict=True)
+    ]
+    path = Planner(replace(flat.scene, views=views), flat.clearance).plan(Request(), SILENT)[0]
+    assert np.degrees(np.arctan((540 - path.lens[:, 3]) / path.lens[:, 1])).max() < 21
+
+
+def test_a_wide_view_goes_before_a_close_up_of_the_same_things():
+    wall = np.column_stack([np.arange(30) * 0.4, np.zeros(30), np.zeros(30)])
+
+    def view(name, distance, seen):
+        [pose] = poses_from(np.array([[0, -distance, 0]]), aimed(np.array([np.pi / 2]), np.zeros(1)))
+        return View(name, Path(), Camera(pose, np.array([8.0, 8, 8, 4.5]), (16, 9)), np.arange(*seen))
+
+    views = [view("first", 3, (0, 9)), view("close", 0.8, (9, 21)), view("wide", 3, (9, 20)), view("last", 3, (21, 30))]
+    assert [one.name for one in worth_showing(Scene(views, wall, wall))] == ["first", "wide", "last"]

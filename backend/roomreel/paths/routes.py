@@ -25,6 +25,8 @@ _LONGEST_HOP = 8.0
 """Calm seconds between two photos that count as neighbours."""
 _NOD = np.radians(12)
 """How far below its usual tilt a film looks. Above it is mostly ceiling, so there it goes half as far."""
+_STOOP = np.radians(18)
+"""A film looks no further down than this, unless three quarters of the photos do."""
 _DETOUR = 2.5
 """A chain of photos this many times as long as the way through free space is not worth following."""
 
@@ -44,6 +46,7 @@ class Router:
         self._number = {view: number for number, view in enumerate(views)}
         odd, pitch = oddly_tilted(views), pitch_of(photos)
         framing = np.median(pitch) + (pitch - np.median(pitch)).clip(-_NOD, _NOD / 2)
+        framing = np.maximum(framing, min(-_STOOP, np.quantile(pitch, 0.75)))
         self._poses = poses = poses_from(photos[:, :3, 3], aimed(heading_of(photos), framing))
         near = self._tree.query(_embed(poses), k=range(1, min(_NEIGHBOURS, len(poses)) + 1))[1]
         own = np.arange(len(poses))

@@ -23,6 +23,8 @@ _CELL = 0.3
 """Metres. Points count by the cells that they fill, so that a patterned rug does not outweigh a room."""
 _NEWS = 0.15
 """A view is worth showing if the cells that it adds are this share of those in a typical photo."""
+_CLOSE, _ROOMY = (0.6, 0.9), 1.8
+"""Closeness falls from 1 to 0 between these shares of the usual distance, which counts as at most these metres."""
 
 _Row = tuple[float, float, float, float]
 
@@ -84,6 +86,14 @@ def oddly_tilted(views: Sequence[View]) -> Bools:
     return odd
 
 
+def _closeness(views: Sequence[View], points: Floats) -> Floats:
+    """From 0 for a view of a room to 1 for a close-up, by how far away the nearest fifth of its points are."""
+    depths = [view.camera.project(points[view.seen])[1] for view in views]
+    nearest = np.array([np.quantile(own, 0.2) if len(own) else np.inf for own in depths])
+    usual = np.sort(nearest)[len(nearest) // 2]
+    return np.asarray(np.interp(nearest, np.multiply(_CLOSE, min(usual, _ROOMY)), (1, 0)))
+
+
 def worth_showing(scene: Scene) -> list[View]:
     """Where each part's walk begins and ends, and then, greedily, whichever view shows most that is new."""
     views = [view for view, odd in zip(scene.views, oddly_tilted(scene.views), strict=True) if not odd]
@@ -94,7 +104,8 @@ def worth_showing(scene: Scene) -> list[View]:
     walks = [list(walk) for _, walk in groupby(range(len(views)), key=lambda index: views[index].part)]
     chosen, unseen = {walk[end] for walk in walks for end in (0, -1)}, np.ones(sees.shape[1])
     unseen[np.concatenate([seen[index] for index in chosen])] = 0
-    while (news := sees @ unseen).max() > _NEWS * np.median(sizes):
+    appeal = 1 - 0.6 * _closeness(views, scene.points)  # Never 0, as a small room has only close views.
+    while (news := appeal * (sees @ unseen)).max() > _NEWS * np.median(sizes):
         chosen.add(best := int(news.argmax()))
         unseen[seen[best]] = 0
     return [views[index] for index in sorted(chosen)]

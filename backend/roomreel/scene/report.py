@@ -37,8 +37,13 @@ class SceneSummary(BaseModel):
     """Where to shoot more, numbered from 1 in the report's picture."""
 
 
-def write_report(file: Path, picture: str, summary: SceneSummary) -> None:
+def write_report(file: Path, picture: str, summary: SceneSummary, keyframes: int) -> None:
     lines = ["# Reconstruction", "", f"{summary.placed} of {summary.photos} photos were placed.", ""]
+    if keyframes:
+        lines += [
+            f"{keyframes} of those photos are keyframes: a video gives a sharp frame each time it has moved on.",
+            "",
+        ]
     lines += [f"![The scene from above]({picture})", ""]
     if len(summary.parts) > 1:
         lines += [f"They form {len(summary.parts)} parts that could not be joined. Each becomes a shot of its own.", ""]

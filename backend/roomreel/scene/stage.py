@@ -162,7 +162,7 @@ class _Job:
         write_album(capture, self.cache, "album", listing, assembly.warps, progress)
         progress.update("Writing the report")
         write_image(files.plan, draw_plan(surveyed, advice))
-        write_report(files.report, files.plan.name, summary)
+        write_report(files.report, files.plan.name, summary, sum(bool(frame.video) for frame in capture.frames))
         capture.tell_faults(progress)
         tell_unplaced(capture, left_out, progress)
         return summary
