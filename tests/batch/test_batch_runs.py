@@ -4,6 +4,7 @@ import csv
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import psutil
 import pytest
@@ -47,7 +48,7 @@ def test_one_failure_stops_nothing_and_a_second_run_makes_only_what_is_missing(t
         assert "s, not 60" in told and "half.jpg cannot be read" in told
     assert (rows[2]["message"], [row["#agent"] for row in rows]) == ("", ["north", "", ""])
     assert [pictures(rows[k]["film"])[0].shape for k in (0, 2)] == [(90, 160, 3), (64, 96, 3)]
-    (square,) = (tmp_path / "homes-films/c/delivery").glob("*.mp4")
+    (square,) = Path(rows[2]["delivery"]).glob("*.mp4")
     assert pictures(square)[0].shape == (64, 64, 3)
 
     make_homes(tmp_path, "b")

@@ -133,6 +133,11 @@ def test_titles_and_units_are_read_as_people_write_them(folder):
     assert read == [("12 Elm St", 90, 2160), ("", 12, 720)]
 
 
+def test_none_takes_off_what_the_command_or_an_earlier_run_gave(folder):
+    (home,) = homes_of(folder, b"input,brand,seconds\nhomes/b,None,none", brand="kit.json", seconds=30)
+    assert home.model_dump(include={"brand", "seconds"}, exclude_unset=True) == {"brand": None, "seconds": None}
+
+
 def test_a_folder_gives_its_homes_and_checking_writes_nothing(tmp_path):
     homes = make_homes(tmp_path / "May", "10 Elm", "2 Elm", ".trash", "films/old")
     (homes / "contracts").mkdir()

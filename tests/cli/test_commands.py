@@ -167,6 +167,8 @@ def test_photos_become_a_film_through_ctrl_c_at_every_stage(tmp_path):
             "export",
             {"project": "p", "shapes": ["9:16", "1:1"], "cuts": ["unbranded"], "timeline": True},
         ),
+        ("edit p --no-brand --no-music", "edit", {"project": "p", "wishes": {"brand": None, "music": None}}),
+        ("export p --shape Tall", "export", {"project": "p", "shapes": ["9:16"]}),
         ("gather a -o p", "gather", {"source": "a", "project": "p"}),
         ("demo", "demo", {"project": "demo"}),
     ],

@@ -79,3 +79,10 @@ def test_reframing_is_a_centred_crop_and_unprojecting_undoes_projecting(seed, si
     np.testing.assert_allclose(pixels.mean(0), [320, 240])
     assert pixels[0].min() == pytest.approx(0, abs=1e-6)
     assert np.divide(*(pixels[1] - pixels[0])) == pytest.approx(size[0] / size[1])
+
+
+@pytest.mark.parametrize("named", ["films", "films/elm/project.json", "films/elm/photos"])
+def test_a_place_beside_a_project_points_to_it(tmp_path, named):
+    Project.create(tmp_path / "films/elm")
+    with pytest.raises(RoomreelError, match=r"such as .*elm\.$"):
+        Project.open(tmp_path / named)

@@ -336,3 +336,6 @@ def test_a_home_has_a_headline_of_its_own_with_or_without_a_kit(listed, tmp_path
     branded, unbranded = first_frame_and_title(headline="New from Oak Homes")
     assert (branded[1], unbranded[1]) == ("New from Oak Homes", None)
     np.testing.assert_array_equal(unbranded[0], bare)
+    [(plain, _)] = first_frame_and_title(headline="", brand=None)
+    np.testing.assert_array_equal(plain, bare)
+    assert "Oak Homes" in (listed / "brand/brand.edited-1.json").read_text()

@@ -10,6 +10,7 @@ from edit_support import SMALL, change_board, hide, listing, texture
 
 from roomreel import pipeline
 from roomreel.capture.listing import list_source
+from roomreel.core.errors import RoomreelError
 from roomreel.core.images import write_image
 
 TINY = SMALL | {"fps": 2}
@@ -68,8 +69,9 @@ def test_the_users_folders_and_another_homes_films_stay(home, tmp_path):
         write_image(tmp_path / f"next door/{seed}.jpg", texture(seed))
     pipeline.gather(tmp_path / "next door", other := tmp_path / "other")
     pipeline.edit(other, wishes=TINY | {"leave_out": ["21.jpg"]})
-    pipeline.export(other, out, resolution=64)
-    assert names(out) == before | {"tour-16x9-unbranded.mp4", "originals-3/20.jpg"}
+    with pytest.raises(RoomreelError, match="another home's"):
+        pipeline.export(other, out, resolution=64)
+    assert names(out) == before
 
 
 def test_an_export_among_the_photos_is_not_taken_in_again(home, tmp_path):

@@ -10,9 +10,12 @@ from typing import Any, get_args
 from pydantic import TypeAdapter, ValidationError
 from pydantic.fields import FieldInfo
 
+from roomreel.core.notation import read_shape, read_size
+
 _TRUTHS = dict.fromkeys(("wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar", "sant", "prawda"), True)
 _TRUTHS |= dict.fromkeys(("falsch", "faux", "falso", "onwaar", "falskt", "fałsz"), False)
-_SHAPES = {"wide": "16:9", "tall": "9:16", "square": "1:1"}
+_KEPT = "brand", "music", "recording", "seconds", "headline", "subline", "originals_url"
+"""What a project remembers, and so needs a word to be taken off again."""
 _UNITS = {"seconds": "s|secs?|seconds", "fps": "fps", "resolution": "p|px"}
 _NAMED = {("resolution", "4k"): "2160", ("resolution", "uhd"): "2160"}
 
@@ -21,11 +24,13 @@ def read_cell(column: str, field: FieldInfo, text: str, folder: Path) -> object:
     """A value for `field` to check. Files are named from `folder`. Raises `ValueError`."""
     if re.fullmatch(r"#(N/A|NV|[A-Z/0]+[!?])", text):
         raise ValueError("it is a formula's error")
+    if column in _KEPT and text.lower() == "none":
+        return field.default
     match column:
         case "size":
-            if not (sides := re.fullmatch(r"(\d+)\s*[x\N{MULTIPLICATION SIGN}]\s*(\d+)", text.lower())):
+            if not (sides := read_size(text)):
                 raise ValueError("it is not WIDTHxHEIGHT, such as 1920x1080")
-            return sides.groups()
+            return sides
         case "seconds" if ":" in text:
             # Of 1:30 a spreadsheet makes 01:30:00 or 00:01:30, by its language.
             if not (time := re.fullmatch(r"(\d+):([0-5]\d)", text)):
@@ -68,7 +73,7 @@ def _shapes(text: str) -> list[str]:
         return f"{int(time[1]) + 12 * (time[3] == 'pm')}:{int(time[2])}"
 
     words = re.findall(r"[^\s,;|]+", re.sub(r"(\d{1,2}):(\d{1,2})(?::00)?(?:\s*([ap]m))?", ratio, text))
-    return [_SHAPES.get(word, word) for word in words]
+    return list(map(read_shape, words))
 
 
 def _path(text: str, folder: Path) -> Path:

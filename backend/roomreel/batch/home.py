@@ -42,6 +42,8 @@ class Outcome(BaseModel):
     output: str
     status: Literal["waiting", "made", "up to date", "failed"] = "waiting"
     film: str = ""
+    delivery: str = ""
+    """The folder of its exports."""
     film_seconds: int | None = None
     work_seconds: int | None = None
     message: str = ""
@@ -123,11 +125,12 @@ class Home(Wishes):
         try:
             before = self._films()
             film = run("tour", {"source": given["input"], "project": given["output"], "wishes": wishes, **tour})
-            if any(export.values()):
-                run("export", {"project": given["output"], "device": self.device, **export})
+            export = {"project": given["output"], "device": self.device, **export} if any(export.values()) else {}
+            delivery = run("export", export)["folder"] if export else ""
             status = "up to date" if self._films() == before else "made"
             lacks = " ".join(f"{line.rstrip('.')}." for line in film["lacks"])
             facts = {"film": str(self.output / film["film"]), "film_seconds": round(film["seconds"]), "message": lacks}
+            facts["delivery"] = delivery
         except Cancelled:
             raise
         except Exception as error:  # A bug too fails just this home.

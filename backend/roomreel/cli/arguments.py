@@ -11,6 +11,7 @@ from roomreel.cli.batches import add_batches, with_settings
 from roomreel.cli.films import add_films, add_wishes, with_wishes
 from roomreel.cli.narration import add_narration
 from roomreel.cli.narrators import add_narrators
+from roomreel.core.notation import read_size
 
 
 class _Parser(ArgumentParser):
@@ -21,9 +22,9 @@ class _Parser(ArgumentParser):
 
 
 def _size(text: str) -> tuple[int, int]:
-    if not (match := re.fullmatch(r"(\d+)[x\N{MULTIPLICATION SIGN}](\d+)", text.lower())):
+    if not (size := read_size(text)):
         raise ArgumentTypeError(f"'{text}' is not WIDTHxHEIGHT, such as 1920x1080")
-    return int(match[1]), int(match[2])
+    return size
 
 
 def _frames(text: str) -> tuple[int, int | None]:
@@ -69,7 +70,9 @@ _OPTIONS: dict[str, dict[str, Any]] = {
 def parse(argv: Sequence[str] | None) -> tuple[str, dict[str, Any], bool]:
     """The job, its arguments, and whether to print JSON."""
     parser = _parser()
-    options = {name: value for name, value in vars(parser.parse_args(argv)).items() if value is not None}
+    options = vars(parser.parse_args(argv))
+    if options.get("project", "") is None:  # `path --keyframes` has none.
+        del options["project"]
     job, as_json = options.pop("command"), options.pop("json", False)
     if "model" in options:
         job = f"{job}_{options.pop('model')}"

@@ -41,8 +41,7 @@ def describe_batch(summary: "BatchSummary") -> str:
     for home in summary.homes:
         took = "" if home.work_seconds is None else "{}:{:02d}".format(*divmod(home.work_seconds, 60))
         rows.append((str(home.row), Path(home.output).name, home.status, took, home.film or home.message))
-        if home.film and home.message:
-            rows.append(("", "", "", "", home.message))
+        rows += [("", "", "", "", more) for more in (home.delivery, home.message) if home.film and more]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     counts = ", ".join(f"{count} {status}" for status, count in Counter(home.status for home in summary.homes).items())
     lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]

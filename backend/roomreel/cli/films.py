@@ -4,6 +4,8 @@ from argparse import ArgumentParser, BooleanOptionalAction
 from collections.abc import Callable
 from typing import Any
 
+from roomreel.core.notation import read_shape
+
 _SWITCHES = {
     "footage": "show steady footage in place of the splats",
     "straighten": "straighten leaning verticals",
@@ -37,7 +39,14 @@ def add_films(command: Callable[..., ArgumentParser], size: dict[str, Any]) -> N
     export = command("export", "deliver the film in other shapes and formats, or as a timeline", "project", "--device")
     export.add_argument("-o", "--output", metavar="DIR", help="default: PROJECT/delivery")
     many: dict[str, Any] = {"nargs": "+", "action": "extend"}
-    export.add_argument("--shape", dest="shapes", choices=["16:9", "9:16", "1:1"], help="default: 16:9", **many)
+    export.add_argument(
+        "--shape",
+        dest="shapes",
+        type=read_shape,
+        choices=["16:9", "9:16", "1:1"],
+        help="or wide (default), tall, square",
+        **many,
+    )
     export.add_argument("--resolution", type=int, metavar="PX", help="of the shorter side: 2160 is 4K (default: 1080)")
     export.add_argument(
         "--cut", dest="cuts", choices=["branded", "unbranded"], help="default: both, if there is a brand kit", **many
@@ -51,6 +60,8 @@ def add_wishes(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("the film", "These are saved in the project, and hold until they are changed.")
     for name, settings in _VALUES.items():
         group.add_argument(f"--{name.replace('_', '-')}", **settings)
+    for name in ("recording", "music", "brand"):
+        group.add_argument(f"--no-{name}", dest=name, action="store_const", const=None, help="take it off again")
     for name, purpose in _SWITCHES.items():
         group.add_argument(
             f"--{name.replace('_', '-')}", action=BooleanOptionalAction, help=f"{purpose} (default: yes)"

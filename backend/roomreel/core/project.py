@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Self
 
@@ -66,7 +67,9 @@ class Project:
         project = cls(root.absolute())
         if not (root / MANIFEST).is_file():
             cause = f"has no {MANIFEST}" if root.is_dir() else "is not a folder" if root.exists() else "does not exist"
-            raise RoomreelError(f"{root} {cause}. Make a project first: roomreel reconstruct PHOTOS -o PROJECT")
+            if near := next(chain(root.glob(f"*/{MANIFEST}"), root.absolute().parent.glob(MANIFEST)), None):
+                raise RoomreelError(f"{root} {cause}. Name one project's folder, such as {near.parent}.")
+            raise RoomreelError(f"{root} {cause}. Name a project's folder, or make a project from your photos first.")
         inspect_folder(project.root, _INSPECTED, deep=False)
         project._manifest()
         return project

@@ -36,7 +36,7 @@ class Settings(BaseModel):
 
 
 class Wishes(Options):
-    """Changes to the settings. What is not given stays as it is."""
+    """Changes to the settings. What is not given stays as it is, and a file given as None is taken off."""
 
     recording: Path | None = None
     music: Path | None = None
@@ -69,6 +69,8 @@ class Wishes(Options):
             save_storyboard(project, Storyboard.from_project(project).model_copy(update=given))
         if self.brand:
             save_brand(project, read_typed(self.brand, Brand), self.brand.parent)
+        elif "brand" in self.model_fields_set and (kit := brand_file(project)).exists():
+            progress.note(f"Took the brand kit off, and kept it as {project.relative(set_aside(kit))}")
 
 
 def choose_path(project: Project, name: str | None) -> None:

@@ -77,6 +77,7 @@ def export(
     device: Device,
 ) -> Delivery:
     shelf, made = Shelf(folder, material), Delivery(folder=str(folder))
+    shelf.require_unshared()
     for shape, size in sizes.items() if cuts else ():
         with open_sources(material, timeline, size, device) as sources:
             for name in cuts:

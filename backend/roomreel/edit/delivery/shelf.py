@@ -8,6 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from roomreel.capture.delivered import DELIVERED, Delivered, Origin
+from roomreel.core.errors import RoomreelError
 from roomreel.core.files import content_hash, remove, set_aside, value_hash, write_document
 from roomreel.edit.material import Material
 from roomreel.edit.story.board import Storyboard
@@ -30,6 +31,12 @@ class Shelf:
         self._within = folder.resolve().is_relative_to(material.project.root.resolve())
         self._origin = _origin_of(material)
         self._recall()
+
+    def require_unshared(self) -> None:
+        """Every home's films have the same names, and a client could be sent one with another's photos."""
+        others = self._record.files.keys() - self._of_this_home().keys()
+        if theirs := min((name for name in others if (self.folder / name).exists()), default=None):
+            raise RoomreelError(f"{self.folder} holds another home's {theirs}. Give each home a folder of its own.")
 
     def folder_name(self, name: str) -> str:
         """`name`, or a numbered one if that folder is the user's or another home's."""
