@@ -3,12 +3,14 @@
 import csv
 import io
 import unicodedata
+from functools import partial
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from batch_support import make_homes
+from batch_support import make_homes, no_models  # noqa: F401
+from roomreel import pipeline
 from roomreel.batch import batch
 from roomreel.batch.plan import read_plan
 from roomreel.batch.sheet import MOST_ROWS, sheet_bytes
@@ -138,12 +140,31 @@ def test_none_takes_off_what_the_command_or_an_earlier_run_gave(folder):
     assert home.model_dump(include={"brand", "seconds"}, exclude_unset=True) == {"brand": None, "seconds": None}
 
 
+def test_settings_are_spelled_as_cells_are_and_blamed_once(folder):
+    assert homes_of(folder, b"input\nhomes/b", size="320x180", shapes="tall")[0].size == (320, 180)
+    with pytest.raises(RoomreelError, match=r"^The settings.*under presett: there is no such column.$"):
+        homes_of(folder, CLEAN.encode(), presett="best")
+
+
+def test_another_home_of_the_same_name_is_kept_out_of_a_project(tmp_path, no_models):  # noqa: F811
+    make_homes(tmp_path, "may/Unit 2", "june/Unit 2")
+    first, second, project = tmp_path / "may", tmp_path / "june", tmp_path / "films/Unit 2"
+    pipeline.prepare(first / "Unit 2", project)
+    for job in (partial(batch, second, project.parent, check=True), partial(pipeline.tour, second / "Unit 2", project)):
+        with pytest.raises(RoomreelError, match="shares no picture"):
+            job()
+    assert batch(first.rename(tmp_path / "moved"), project.parent, check=True).homes
+    pipeline.gather(second / "Unit 2", project)
+    assert batch(second, project.parent, check=True).homes
+
+
 def test_a_folder_gives_its_homes_and_checking_writes_nothing(tmp_path):
     homes = make_homes(tmp_path / "May", "10 Elm", "2 Elm", ".trash", "films/old")
     (homes / "contracts").mkdir()
     before = set(tmp_path.rglob("*"))
     checked = batch(homes, homes / "films", check=True)
     assert [one.output for one in checked.homes] == [str(homes / "films" / name) for name in ("2 Elm", "10 Elm")]
+    assert checked.passed_over == [str(homes / "contracts")]
     assert set(tmp_path.rglob("*")) == before
 
 

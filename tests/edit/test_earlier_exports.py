@@ -120,3 +120,10 @@ def test_media_that_an_editor_still_shows_is_kept(home):
     assert (home / old).exists()
     pipeline.media(home)
     assert not (home / old).exists()
+
+
+def test_an_export_names_the_films_beside_it_that_are_of_an_earlier_edit(home, tmp_path):
+    for phone, shape, outdated in (("1", "1:1", []), ("1", "16:9", []), ("2", "16:9", ["tour-1x1-branded.mp4"])):
+        (kit := tmp_path / "kit.json").write_text(json.dumps({"contact": [f"555 010{phone}"]}))
+        pipeline.edit(home, wishes={"brand": kit})
+        assert pipeline.export(home, shapes=[shape], cuts=["branded"], resolution=64).outdated == outdated

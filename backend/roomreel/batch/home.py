@@ -11,12 +11,13 @@ from pydantic import BaseModel, Field
 from roomreel.capture.listing import list_source
 from roomreel.core.errors import Cancelled, RoomreelError
 from roomreel.core.project import MANIFEST, Project
-from roomreel.edit.delivery.export import CutName, Shape
+from roomreel.edit.delivery.export import CutName, Shape, outdated_note
 from roomreel.edit.delivery.video import Codec
 from roomreel.edit.graphics.brand import brand_file
 from roomreel.edit.settings import Wishes
 from roomreel.inbetween.gap import Generator
 from roomreel.narration.facts import read_facts
+from roomreel.pipeline.provenance import require_same_home
 from roomreel.presets import PresetName
 from roomreel.scene.imports import find_import
 from roomreel.scene.scale import KnownDistance
@@ -104,7 +105,7 @@ class Home(Wishes):
         if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
             raise RoomreelError(f"{nearest} is not a folder that you may write in. Choose another output.")
         if (self.output / MANIFEST).exists():
-            Project.open(self.output)
+            require_same_home(self.output, self.input)
         else:
             sources = [*sources, *self.output.glob("*")]
         if taken := next(filter(project.owns, sources), None):
@@ -126,11 +127,13 @@ class Home(Wishes):
             before = self._films()
             film = run("tour", {"source": given["input"], "project": given["output"], "wishes": wishes, **tour})
             export = {"project": given["output"], "device": self.device, **export} if any(export.values()) else {}
-            delivery = run("export", export)["folder"] if export else ""
+            delivery = run("export", export) if export else {"folder": "", "outdated": []}
             status = "up to date" if self._films() == before else "made"
-            lacks = " ".join(f"{line.rstrip('.')}." for line in film["lacks"])
+            lacks = " ".join(
+                f"{line.rstrip('.')}." for line in [*film["lacks"], *map(outdated_note, delivery["outdated"])]
+            )
             facts = {"film": str(self.output / film["film"]), "film_seconds": round(film["seconds"]), "message": lacks}
-            facts["delivery"] = delivery
+            facts["delivery"] = delivery["folder"]
         except Cancelled:
             raise
         except Exception as error:  # A bug too fails just this home.

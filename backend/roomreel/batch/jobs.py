@@ -31,6 +31,8 @@ class BatchSummary(BaseModel):
     failed: int = 0
     results: str | None = None
     """The table's file, unless the homes were only checked."""
+    passed_over: list[str] = []
+    """In a folder of homes, the folders that hold nothing to show."""
 
 
 @checked
@@ -52,21 +54,20 @@ def batch(
     this under `if __name__ == "__main__"`.
     """
     plan = read_plan(Path(homes), Path(output) if output else None, settings or {}, progress)
-    results = Results(plan, progress)
+    results, passed_over = Results(plan, progress), list(map(str, plan.passed_over))
     with ExitStack() as stack:
         cluster = stack.enter_context(connected(ray, retries)) if ray else None
         for device in {home.device for home in plan.homes.values()}:
             (cluster.needs if cluster else check_device)(device)
         if check:
-            return BatchSummary(homes=list(results.outcomes.values()))
+            return BatchSummary(homes=list(results.outcomes.values()), passed_over=passed_over)
         stack.enter_context(results.kept())
         make = partial(_make_on, cluster) if cluster else partial(make_here, retries)
         for outcome in stack.enter_context(closing(make(plan.homes, patience, progress))):
             results.add(outcome)
     outcomes = list(results.outcomes.values())
-    return BatchSummary(
-        homes=outcomes, failed=sum(one.status == "failed" for one in outcomes), results=str(plan.results)
-    )
+    failed = sum(one.status == "failed" for one in outcomes)
+    return BatchSummary(homes=outcomes, failed=failed, results=str(plan.results), passed_over=passed_over)
 
 
 @checked

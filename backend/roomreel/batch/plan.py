@@ -13,6 +13,7 @@ from pydantic import ValidationError
 from roomreel.batch.cells import read_cell
 from roomreel.batch.home import Home
 from roomreel.batch.sheet import MOST_ROWS, read_sheet
+from roomreel.capture import photos
 from roomreel.capture.listing import VIDEO_SUFFIXES, list_source, natural_key
 from roomreel.core.errors import RoomreelError
 from roomreel.core.files import first_fault
@@ -38,22 +39,24 @@ class Plan:
     delimiter: str
     notes: dict[int, dict[str, str]]
     """The cells of the user's own columns, by row and column."""
+    passed_over: list[Path]
+    """In a folder of homes, the folders that hold nothing to show."""
 
 
 def read_plan(source: Path, output: Path | None, settings: Mapping[str, Any], progress: Progress) -> Plan:
     """`settings` fill the empty cells. Raises one `RoomreelError` that names every faulty row."""
     if not source.exists():
         raise RoomreelError(f"{source} does not exist. Name a CSV file, or a folder that has a folder for each home.")
-    try:
-        Home.model_validate({"input": source, "output": source, **settings})
-    except ValidationError as error:
-        raise RoomreelError(f"Wrong value for {first_fault(error)}.") from None
+    settings, wrong = _values(settings, Path(), Path())
+    if wrong:
+        raise RoomreelError(f"The settings for all homes are faulty. {' '.join(wrong)}")
     source, output, delimiter = source.resolve(), output and output.resolve(), ","
     films = output or source.with_name(f"{_name(source)}-films")
     rows: Mapping[int, Mapping[str, str | Path]]
-    notes: dict[int, dict[str, str]] = {}
+    notes, passed_over = dict[int, dict[str, str]](), list[Path]()
     if source.is_dir():
-        rows = {n: {"input": home} for n, home in enumerate(_homes_in(source, films, progress), 1)}
+        found, passed_over = _homes_in(source, films, progress)
+        rows = {n: {"input": home} for n, home in enumerate(found, 1)}
     else:
         sheet = read_sheet(source, ("input", "source"), progress.note)
         columns, delimiter = _columns(source, sheet.columns), sheet.delimiter
@@ -75,20 +78,23 @@ def read_plan(source: Path, output: Path | None, settings: Mapping[str, Any], pr
         lines = [f"Row {number}: {fault}" for number in list(faults)[:_FAULTS_SHOWN] for fault in faults[number]]
         summary = f"{source} has {len(faults)} faulty row(s), so nothing was started. Mend or remove them."
         raise RoomreelError("\n  ".join([summary, *lines]))
-    return Plan(homes, (output or source.parent) / f"{_name(source)}-results.csv", delimiter, notes)
+    return Plan(homes, (output or source.parent) / f"{_name(source)}-results.csv", delimiter, notes, passed_over)
 
 
 def _name(path: Path) -> str:
     return path.stem if os.path.isfile(path) else path.name or "homes"  # noqa: PTH113  This never raises.
 
 
-def _homes_in(folder: Path, films: Path, progress: Progress) -> list[Path]:
-    homes = []
+def _homes_in(folder: Path, films: Path, progress: Progress) -> tuple[list[Path], list[Path]]:
+    """And the folders that are none."""
+    homes, others = [], []
     for path in sorted(folder.glob("[!.@]*"), key=natural_key):
         if path.name == "__MACOSX" or films.is_relative_to(path) or (films == folder and (path / MANIFEST).exists()):
             continue
         if path.is_dir() or path.suffix.lower() in VIDEO_SUFFIXES:
             homes.append(path)
+        elif path.suffix.lower() in photos.SUFFIXES:
+            progress.note(f"{path} belongs to no home. If {folder.name} is one home, use 'roomreel tour' on it")
     if len(homes) > MOST_ROWS:
         raise RoomreelError(f"{folder} has {len(homes)} homes, over the limit of {MOST_ROWS}. Split it.")
     for path in homes.copy():
@@ -96,9 +102,11 @@ def _homes_in(folder: Path, films: Path, progress: Progress) -> list[Path]:
             list_source(path, for_scene=False)
         except RoomreelError as cause:
             if "holds no photos" in str(cause):
-                progress.note(f"Passed over {path}, which holds no photos or videos")
+                why = "is a project" if (path / MANIFEST).exists() else "holds no photos or videos"
+                progress.note(f"Passed over {path}, which {why}")
                 homes.remove(path)
-    return homes
+                others.append(path)
+    return homes, others
 
 
 def _columns(file: Path, names: list[str]) -> dict[str, str]:
@@ -120,21 +128,28 @@ def _home(
     row: Mapping[str, str | Path], settings: Mapping[str, Any], inputs: Path, outputs: Path, films: Path
 ) -> tuple[Home | None, list[str]]:
     """Without its faulty cells, so that the others can still be checked, and what is wrong with those."""
-    values, faults = dict[str, Any](), [] if "input" in row else ["It has no input."]
-    for column, cell in row.items():
-        field, folder = Home.model_fields[column], outputs if column == "output" else inputs
-        try:
-            value = cell if isinstance(cell, Path) else read_cell(column, field, cell, folder)
-            Home.model_validate({"input": inputs, "output": outputs, column: value})
-            values[column] = value
-        except ValidationError as error:
-            faults.append(f"'{cell!s:.80}' under {first_fault(error)}.")
-        except ValueError as fault:
-            faults.append(f"'{cell!s:.80}' under {column}: {fault}.")
+    values, faults = _values(row, inputs, outputs)
     if "input" not in values:
-        return None, faults
+        return None, faults + ["It has no input."] * ("input" not in row)
     home = Home.model_validate({"output": films / _name(values["input"]), **settings, **values})
     return home.model_copy(update={key: path.absolute() for key, path in home if isinstance(path, Path)}), faults
+
+
+def _values(cells: Mapping[str, Any], inputs: Path, outputs: Path) -> tuple[dict[str, Any], list[str]]:
+    """Those that are valid, with text read as a cell is, and the faults of the others."""
+    values, faults = {}, []
+    for column, cell in cells.items():
+        try:
+            if not (field := Home.model_fields.get(column)):
+                raise ValueError("there is no such column")
+            folder = outputs if column == "output" else inputs
+            value = read_cell(column, field, cell, folder) if isinstance(cell, str) else cell
+            Home.model_validate({"input": inputs, "output": outputs, column: value})
+            values[column] = value
+        except ValueError as fault:
+            cause = first_fault(fault).partition(": ")[2] if isinstance(fault, ValidationError) else fault
+            faults.append(f"'{cell!s:.80}' under {column}: {cause}.")
+    return values, faults
 
 
 def _clashes(homes: Mapping[int, Home]) -> dict[int, str]:

@@ -76,14 +76,15 @@ def _text(file: Path, note: Callable[[str], None]) -> str:
     way_out = "Save the list of homes as 'CSV UTF-8'."
     if file.stat().st_size > _MOST_BYTES:
         raise RoomreelError(f"{file} is over the limit of {_MOST_BYTES >> 20} MB. {way_out}")
-    data = file.read_bytes()
+    data, guessed = file.read_bytes(), False
     try:
         text = data.decode("utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig")
     except UnicodeDecodeError:
-        text = data.decode("cp1252", "replace")
-        note(f"{file} is not UTF-8, and is read as Windows-1252")
+        text, guessed = data.decode("cp1252", "replace"), True
     if re.search("[\0\N{REPLACEMENT CHARACTER}]", text):
         raise RoomreelError(f"{file} is a workbook, or text in an encoding that cannot be told. {way_out}")
+    if guessed:
+        note(f"{file} is not UTF-8, and is read as Windows-1252")
     return text.rstrip("\x1a")
 
 

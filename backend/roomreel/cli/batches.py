@@ -35,8 +35,9 @@ def with_settings(options: dict[str, Any]) -> dict[str, Any]:
 
 
 def describe_batch(summary: "BatchSummary") -> str:
+    passed = f" Passed over: {', '.join(Path(one).name for one in summary.passed_over)}." * bool(summary.passed_over)
     if not summary.results:
-        return f"All {len(summary.homes)} home(s) are in order."
+        return f"All {len(summary.homes)} home(s) are in order.{passed}"
     rows = [("Row", "Home", "Result", "Took", "Film, or cause")]
     for home in summary.homes:
         took = "" if home.work_seconds is None else "{}:{:02d}".format(*divmod(home.work_seconds, 60))
@@ -45,4 +46,4 @@ def describe_batch(summary: "BatchSummary") -> str:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     counts = ", ".join(f"{count} {status}" for status, count in Counter(home.status for home in summary.homes).items())
     lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-    return "\n".join([*lines, f"{counts}. The table is in {summary.results}."])
+    return "\n".join([*lines, f"{counts}.{passed} The table is in {summary.results}."])

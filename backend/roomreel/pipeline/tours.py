@@ -28,6 +28,7 @@ from roomreel.pipeline import narration
 from roomreel.pipeline.films import encode
 from roomreel.pipeline.inbetweens import bridge
 from roomreel.pipeline.paths import path
+from roomreel.pipeline.provenance import remember_source, require_same_home
 from roomreel.pipeline.scenes import gather
 from roomreel.pipeline.splats import import_splats, splat
 from roomreel.presets import PRESETS, PresetName
@@ -89,8 +90,10 @@ def prepare(
         check_splats(Path(splats))  # A fault in it should not have to wait for the reconstruction.
     elif transform:
         raise RoomreelError(f"{transform} says where imported splats lie. Name those too, with --splats FILE.")
+    require_same_home(Path(project), Path(source))
     made = _take_in(source, project, preset, known_distance, masks, bool(splats), progress)
     with (opened := Project.open(Path(project))).exclusive():
+        remember_source(opened, Path(source))
         if wishes:
             wishes.save(opened, progress)
         if splats:

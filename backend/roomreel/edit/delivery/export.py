@@ -7,6 +7,7 @@ from pydantic import BaseModel
 
 from roomreel.core.arrays import Size
 from roomreel.core.errors import RoomreelError
+from roomreel.core.files import value_hash
 from roomreel.core.project import Project, is_owned
 from roomreel.edit.delivery.cut import Cut
 from roomreel.edit.delivery.originals import deliver_originals
@@ -39,6 +40,8 @@ class Delivery(BaseModel):
     timeline: str | None = None
     originals: str | None = None
     """All four are within `folder`."""
+    outdated: list[str] = []
+    """The other films there that may be of an earlier edit."""
 
 
 def size_of(shape: Shape, short_side: int) -> Size:
@@ -95,7 +98,21 @@ def export(
             shelf.provide(own, *plan_otio(cut, sources, folder / own, FORMATS[codec], material.progress))
         made.timeline = f"{own}/{TIMELINE}"
     made.originals = deliver_originals(material, timeline, shelf, "originals", of_all=True)
+    if made.films:
+        made.outdated = shelf.left_behind([film.file for film in made.films], _edit_version(material, timeline))
+    for name in made.outdated:
+        material.progress.note(outdated_note(name))
     return made
+
+
+def outdated_note(name: str) -> str:
+    return f"{name} may be of an earlier edit. Export it again, or delete it"
+
+
+def _edit_version(material: Material, timeline: Timeline) -> str:
+    """Of what the films of every shape have in common."""
+    cut = Cut(material, timeline, (16, 16), branded=True)
+    return value_hash([timeline.model_dump(mode="json"), cut.scheduler.version, cut.soundtrack.version, cut.tags])
 
 
 def deliver_captions(cut: Cut, shelf: Shelf, name: str) -> bool:

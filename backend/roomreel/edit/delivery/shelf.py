@@ -1,5 +1,6 @@
 """A folder of deliveries. It never replaces a file of the user's, or keeps one that shows what is now hidden."""
 
+import re
 import shutil
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
@@ -74,6 +75,17 @@ class Shelf:
         with self.put(name) as draft:
             write(draft)
         receipt().touch()
+
+    def left_behind(self, films: Collection[str], edit: str) -> list[str]:
+        """Note that `films` are of this `edit`, and give those beside them that are not known to be."""
+        receipts = {
+            name: self._material.cached("delivered", [edit, self._record.files[name][0]], "")
+            for name in self._of_this_home()
+            if re.fullmatch(r"tour-\d+x\d+-\w+\.(mp4|mov)", name) and (self.folder / name).exists()
+        }
+        for name in films:
+            receipts[name].touch()
+        return sorted(name for name, receipt in receipts.items() if not receipt.exists())
 
     def adopt(self, names: Collection[str]) -> None:
         """Answer for files that have just been written."""

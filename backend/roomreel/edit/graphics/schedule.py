@@ -69,7 +69,7 @@ class Scheduler:
         self.brand.check(folder)
         self._designer, self._fade = Designer(self.brand, folder, size, progress.note), self._frames(_FADE)
         files = [content_hash(folder / name) for name in (self.brand.logo, self.brand.font) if name]
-        self._version = value_hash([self.brand.model_dump(), files, size])
+        self.version = value_hash([self.brand.model_dump(), files, size])
         self.address = board.originals_url if self.may_say(board.originals_url) else ""
         if board.originals_url and not self.address:
             progress.note("The unbranded cut has no QR code, since the address of the originals names you")
@@ -127,7 +127,7 @@ class Scheduler:
         self, name: str, kind: GraphicKind, start: int, end: int, fades: tuple[int, int], *texts: str
     ) -> Graphic:
         draw = partial(getattr(self._designer, kind), *texts)
-        return Graphic(name, kind, start, end, fades, value_hash([self._version, kind, texts]), draw)
+        return Graphic(name, kind, start, end, fades, value_hash([self.version, kind, texts]), draw)
 
     def _frames(self, seconds: float) -> int:
         return max(round(seconds * self._timeline.fps), 1)
