@@ -103,4 +103,6 @@ def test_fair_housing_is_about_people_and_not_rooms():
 
 def test_the_user_outranks_the_models():
     seen = [Claim(phrase="wood flooring", topic="floor"), Claim(phrase="a fireplace"), Claim(phrase="an island")]
-    assert unopposed(seen, ["Laminate throughout.", "The fireplace is a mock one."]) == seen[2:]
+    assert unopposed(seen, {"a": ["New laminate.", "The fireplace is a mock one."], "b": ["Island."]}, "a") == seen[2:]
+    assert unopposed(seen, {WHOLE_HOME: ["Laminate throughout."]}, "a") == seen[1:]
+    assert unopposed(seen, {WHOLE_HOME: ["On two floors."]}, "a") == seen

@@ -31,6 +31,14 @@ CLOSE = {
 FAR = {"flat": "There is a garage with a red car in it.", "house": "A swimming pool lies beside the tennis court."}
 
 
+@pytest.fixture
+def wordnet():
+    try:
+        overlap_scores(["a"], ["a"])
+    except RoomreelError as reason:
+        pytest.skip(str(reason))
+
+
 def written(folder, texts):
     folder.mkdir()
     for home, text in texts.items():
@@ -83,7 +91,7 @@ def test_asking_both_ways_sees_through_a_judges_lean():
     assert verdicts.wins.tolist() == [[0, 4, 4], [0, 0, 2], [0, 2, 0]]
 
 
-def test_overlap_scores_of_known_cases():
+def test_overlap_scores_of_known_cases(wordnet):
     truth = list(HOMES.values())
     same = overlap_scores([f"# {text.upper()}" for text in truth], truth)
     assert same == pytest.approx(dict.fromkeys(same, 1.0) | {"cider": 10}, abs=1e-3) and len(same) == 7
@@ -94,7 +102,7 @@ def test_overlap_scores_of_known_cases():
     assert "cider" not in one
 
 
-def test_a_real_judge_and_paths_give_the_joint_score(tmp_path, capsys):
+def test_a_real_judge_and_paths_give_the_joint_score(wordnet, tmp_path, capsys):
     folders = [written(tmp_path / name, texts) for name, texts in (("true", HOMES), ("close", CLOSE), ("far", FAR))]
     poses = np.array(bend(4, 1.0))
     write_poses(folders[0] / "flat.poses.txt", np.arange(4.0), poses)
@@ -110,7 +118,7 @@ def test_a_real_judge_and_paths_give_the_joint_score(tmp_path, capsys):
     assert close["sls"] == pytest.approx(3 / (1 / 75 + 1 / 100 + 1 / close["bradley_terry"]))
 
 
-def test_texts_as_users_save_them_score_alike(tmp_path, capsys):
+def test_texts_as_users_save_them_score_alike(wordnet, tmp_path, capsys):
     truth, clean, saved = written(tmp_path / "true", HOMES), written(tmp_path / "clean", CLOSE), tmp_path / "saved"
     (Project.create(saved / "house").root / "narration").mkdir()
     (saved / "house" / "narration" / "summary.md").write_text(f"**{CLOSE['house']}**\n")
@@ -122,7 +130,7 @@ def test_texts_as_users_save_them_score_alike(tmp_path, capsys):
     assert "ROUGE-L" in (table := capsys.readouterr().out) and "CIDEr" not in table
 
 
-def test_mistakes_name_their_cause(tmp_path, monkeypatch):
+def test_mistakes_name_their_cause(wordnet, tmp_path, monkeypatch):
     truth, close = written(tmp_path / "true", HOMES), written(tmp_path / "close", CLOSE)
     write_poses(truth / "flat.poses.txt", np.arange(4.0), np.array(bend(4, 1.0)))
     write_poses(close / "flat.poses.txt", np.arange(2.0), np.array(bend(2, 1.0)))

@@ -17,8 +17,9 @@ from roomreel.narration.drafts import write_drafts
 from roomreel.narration.grouping import Looks, add_unposed, along_walk
 from roomreel.narration.home import Entry, Home, Room, Span
 from roomreel.narration.kinds import SEEN_KINDS
+from roomreel.narration.moving import moved_script
 from roomreel.narration.script import Cue, Script
-from roomreel.narration.timing import HURRY, fit_script, moved_script
+from roomreel.narration.timing import HURRY, fit_script
 from roomreel.narration.walk import Walk
 from roomreel.scene.model import View
 from roomreel.scene.space import FREE, SOLID, FreeSpace, Grid

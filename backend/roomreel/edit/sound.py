@@ -12,13 +12,13 @@ from scipy.ndimage import maximum_filter1d, uniform_filter1d
 from roomreel.core.arrays import Floats
 from roomreel.core.errors import RoomreelError
 from roomreel.core.files import content_hash, value_hash
+from roomreel.core.loudness import LUFS, RATE, gain_to
 from roomreel.core.project import Project
 from roomreel.edit.story.board import Storyboard
 from roomreel.narration.home import NarrationFiles
 
-RATE = 48_000
-_LUFS, _MUSIC_UNDER = -16.0, 5.0
-"""The loudness of the voice, or of music alone, and how much quieter music is between sentences."""
+_MUSIC_UNDER = 5.0
+"""How much quieter than the voice music is between sentences, in LU."""
 _DUCKED = 10 ** (-12 / 20)
 _FADE_IN, _FADE_OUT, _LOOP = 1.0, 2.5, 2.0
 """Seconds."""
@@ -49,12 +49,12 @@ class Soundtrack:
         """The voice and the music, if there are any, as (2, samples) that add up to the mix."""
         count, stems = round(seconds * RATE), {}
         if self.voice:
-            voice = _levelled(read_sound(self.voice, seconds, "mono").repeat(2, axis=0), _LUFS)
+            voice = _levelled(read_sound(self.voice, seconds, "mono").repeat(2, axis=0), LUFS)
             stems["voice"] = voice = np.pad(voice, [(0, 0), (0, count - voice.shape[1])])
             for start, end in self.muted:
                 voice[:, round(start * RATE) : round(end * RATE)] = 0
         if self.music:
-            music = _looped(_levelled(read_sound(self.music, seconds), _LUFS - _MUSIC_UNDER * len(stems)), count)
+            music = _looped(_levelled(read_sound(self.music, seconds), LUFS - _MUSIC_UNDER * len(stems)), count)
             times = np.arange(-(-count // _STEP) + 1) / 100
             gain = (
                 np.minimum(times / min(_FADE_IN, seconds / 3), (seconds - times) / min(_FADE_OUT, seconds / 3)).clip(
@@ -98,12 +98,7 @@ def recording_seconds(project: Project, board: Storyboard) -> float:
 
 def _levelled(sound: Floats, lufs: float) -> Floats:
     """At that loudness, or as near to it as its peaks allow."""
-    import pyloudnorm  # It loads scipy.signal's filters, which a silent film need not wait for.
-
-    padded = np.pad(sound, [(0, 0), (0, max(RATE - sound.shape[1], 0))])
-    if not np.isfinite(loudness := pyloudnorm.Meter(RATE).integrated_loudness(padded.T)):
-        return sound
-    return np.asarray(sound * np.float32(min(10 ** ((lufs - loudness) / 20), _PEAK / np.abs(sound).max())))
+    return np.asarray(sound * np.float32(min(gain_to(sound, lufs), _PEAK / np.abs(sound).max(initial=1e-6))))
 
 
 def _looped(music: Floats, count: int) -> Floats:

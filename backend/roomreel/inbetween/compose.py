@@ -46,9 +46,8 @@ def compose(first: Layer, second: Layer, share: float, sweep: Floats) -> Frame:
 
     difference, skies = second.colours - first.colours, first.sky * second.sky
     tint = around(difference.clip(-_TINT, _TINT), 4 * reach)
-    unlike = around(np.asarray(cv2.transform(np.abs(difference - tint), np.full((1, 3), 1 / 3))), reach / 2) * (
-        1 - skies
-    )
+    greys = np.asarray(cv2.transform(np.abs(difference - tint), np.full((1, 3), 1 / 3)))
+    unlike = around(greys, reach / 2) * (1 - skies)
     torn = np.clip((unlike - _AGREE) / (_DISAGREE - _AGREE), 0, 1)
     ahead = (second.nearness - first.nearness) / (0.1 * np.maximum(first.nearness, second.nearness) + 1e-3)
     hides = np.clip(ahead - 1, 0, 1) * np.maximum(second.trust, _OVER_SKY * first.sky, dtype=np.float32)
@@ -64,10 +63,8 @@ def compose(first: Layer, second: Layer, share: float, sweep: Floats) -> Frame:
     covered = (first.seen | second.seen) & ~(cracks & disputed)
     gentle = around(weight, 4 * reach, covered.astype(np.float32))
     colours = first.colours + difference * weight[..., None] + tint * (gentle - weight)[..., None]
-    nearness, sky = (
-        np.where(weight > 0.5, second.nearness, first.nearness),
-        first.sky + weight * (second.sky - first.sky),
-    )
+    nearness = np.where(weight > 0.5, second.nearness, first.nearness)
+    sky = first.sky + weight * (second.sky - first.sky)
     near = np.quantile(nearness[covered][::7], 0.8) if covered.any() else 1
     filled = fill(np.dstack([colours, sky]), covered, np.exp(-np.minimum(_FAR_SIDE * nearness / (near + 1e-6), 12)))
     colours, sky = filled[..., :3], filled[..., 3]

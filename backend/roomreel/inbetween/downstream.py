@@ -123,11 +123,8 @@ def _measure(folder: Path, groups: dict[str, list[Pixels]], train: Train, progre
     alone = _reconstruct(folder, names["photo"], names["photo"])
     helped = _reconstruct(folder, names["photo"] + names["frame"], names["photo"]) if names["frame"] else alone
     registered = Pair(photos=_count(alone, names["photo"]), generated=_count(helped, names["photo"]))
-    whole = (
-        _reconstruct(folder, [name for own in names.values() for name in own], names["frame"])
-        if names["frame"]
-        else None
-    )
+    every = [name for own in names.values() for name in own]
+    whole = _reconstruct(folder, every, names["frame"]) if names["frame"] else None
     if not whole or _count(whole, names["held"]) < 1 or min(_count(whole, names[k]) for k in ("photo", "frame")) < 2:
         return [registered]
     _to_room_scale(whole)

@@ -31,17 +31,14 @@ def relight(photo: Photo, surface: Surface, reference: Photo, theirs: Surface) -
     sky blue without tinting the wall before it, and carries on to what only this photo shows.
     """
     size, random = surface.camera.size, np.random.default_rng(0)
-    small = resize(reference.pixels, theirs.camera.size)
-    own, wanted = (
-        np.asarray(cv2.GaussianBlur(p, (0, 0), 0.7), np.uint8)
-        for p in (resize(photo.pixels, size), surface.overlay(small, theirs))
+    small, there = resize(reference.pixels, theirs.camera.size), surface.seen_from(theirs.camera)[0]
+    laid, clear, their_sky = (
+        sample(image.view(np.uint8), there, cv2.INTER_LINEAR)
+        for image in (small, reference.clear(theirs.camera.size), theirs.sky)
     )
-    usable = surface.overlay(reference.clear(theirs.camera.size).view(np.uint8), theirs) & photo.clear(size) > 0
-    usable &= inside(surface.seen_from(theirs.camera)[0], theirs.camera)
-    shared, skyward = (
-        surface.shared_with(theirs, 4),
-        surface.sky | (surface.overlay(theirs.sky.view(np.uint8), theirs) > 0),
-    )
+    own, wanted = (np.asarray(cv2.GaussianBlur(p, (0, 0), 0.7), np.uint8) for p in (resize(photo.pixels, size), laid))
+    usable = (clear > 0) & photo.clear(size) & inside(there, theirs.camera)
+    shared, skyward = surface.shared_with(theirs, 4), surface.sky | (their_sky > 0)
     sure = usable & shared & (surface.trust > 0.3) & ~skyward
     blank = usable & (shared | skyward) & _is_blank(own) & _is_blank(wanted) & ~sure
     if sure.sum() < _PLACES:

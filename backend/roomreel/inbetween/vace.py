@@ -11,10 +11,10 @@ from PIL import Image
 
 from roomreel.core.arrays import Pixels
 from roomreel.core.errors import RoomreelError
+from roomreel.core.hardware import quick_dtype, torch_device
 from roomreel.core.images import resize
 from roomreel.core.progress import Progress
 from roomreel.inbetween.gap import Guide
-from roomreel.inbetween.kfcw.hardware import quick_dtype, torch_device
 from roomreel.inbetween.kfcw.holes import check_gaps, fill_holes, unseen_share, working_size
 from roomreel.inbetween.kfcw.pretrained import GRID, WAN_TEXT_TOKENS, load_diffusers
 from roomreel.splats.device import Device

@@ -31,7 +31,7 @@ _IN_SIGHT, _MOST_TRUST = -5.0, 3.0
 """What the log-odds that a choice's subject is in view must add up to, and the most that the first model's count."""
 
 
-class Claim(BaseModel, extra="forbid"):
+class Claim(BaseModel, extra="forbid", str_strip_whitespace=True):
     phrase: str = Field(min_length=1, max_length=80)
     topic: str = ""
     photos: list[str] = []

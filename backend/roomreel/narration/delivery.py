@@ -10,10 +10,11 @@ from roomreel.narration import texts
 from roomreel.narration.choices import Choices
 from roomreel.narration.drafts import Drafts
 from roomreel.narration.home import Home, NarrationFiles, Span
+from roomreel.narration.moving import moved_script
 from roomreel.narration.script import Script, read_script
 from roomreel.narration.stage import NarrationSummary
 from roomreel.narration.steps import write_stage
-from roomreel.narration.timing import Moments, fit_script, moved_script
+from roomreel.narration.timing import Moments, fit_script
 from roomreel.narration.voice import NONE, Voice, write_voice
 
 

@@ -1,7 +1,7 @@
 """What the user says of the home, in `facts.txt` and in file names. It is used as given, and outranks what is seen."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from roomreel.core.errors import RoomreelError
@@ -15,6 +15,7 @@ from roomreel.narration.wording import says_who
 WHOLE_HOME = ""
 _MOST_BYTES, _LONGEST_FACT = 100_000, 1000
 _CONTACT = re.compile(r"\S@\w|https?:|www\.|\.com\b|(\d[ ().-]{0,2}){9}", re.IGNORECASE)
+_EVERYWHERE = re.compile(r"\b(throughout|every(where)?|each|all|no)\b", re.IGNORECASE)
 _ALSO_CALLED = {
     "floor": "floor|carpet|laminate|vinyl|parquet|hardwood",
     "countertops": "counter|worktop",
@@ -67,9 +68,9 @@ def has_contact(fact: str) -> bool:
     return bool(_CONTACT.search(fact))
 
 
-def unopposed(claims: Sequence[Claim], facts: Sequence[str]) -> list[Claim]:
-    """Those on a topic that the user has not spoken of."""
-    said = " ".join(facts).casefold()
+def unopposed(claims: Sequence[Claim], facts: Mapping[str, Sequence[str]], room: str) -> list[Claim]:
+    """A room's claims on the topics that the user has not spoken of, for it or for every room."""
+    said = " ".join([*facts.get(room, ()), *filter(_EVERYWHERE.search, facts.get(WHOLE_HOME, ()))]).casefold()
 
     def covered(claim: Claim) -> bool:
         thing = re.escape(claim.phrase.casefold().split()[-1].removesuffix("s"))

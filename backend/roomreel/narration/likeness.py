@@ -8,8 +8,8 @@ import torch
 from PIL import Image
 
 from roomreel.core.arrays import Floats, Pixels, unit
+from roomreel.core.hardware import quick_dtype, torch_device
 from roomreel.core.models import load_named
-from roomreel.inbetween.kfcw.hardware import quick_dtype, torch_device
 from roomreel.narration.kinds import KINDS, SEEN_KINDS
 from roomreel.splats.device import Device
 

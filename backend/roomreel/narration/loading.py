@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import Any, Literal
 
+from roomreel.core.hardware import quick_dtype, torch_device
 from roomreel.core.models import load_named, named_model
-from roomreel.inbetween.kfcw.hardware import quick_dtype, torch_device
 from roomreel.narration.spatial.processors import load_processor
 from roomreel.splats.device import Device
 

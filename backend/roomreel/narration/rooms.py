@@ -47,10 +47,11 @@ def find_rooms(project: Project, photos: Mapping[str, Path], progress: Progress,
     def make(models: Models | None) -> Home:
         names, files = list(photos), list(photos.values())
         looks = _look(files, models, progress) if models and files else _blind(len(names))
-        labels = {names.index(name): label for name, label in labels_of(names).items()}
+        number = {name: index for index, name in enumerate(names)}
+        labels = {number[name]: label for name, label in labels_of(names).items()}
         groups: list[Group] = []
         if scene_files:
-            space, number = FreeSpace.from_project(project), {name: index for index, name in enumerate(names)}
+            space = FreeSpace.from_project(project)
             views = [view for view in Scene.from_project(project).views if view.name in number]
             for part in dict.fromkeys(view.part for view in views):
                 walk = [view for view in views if view.part == part]

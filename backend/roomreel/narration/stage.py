@@ -54,7 +54,7 @@ def draft_narration(
     long_stays = sorted({span.room for span in spans if span.is_long})
     seen, blind = find_claims(project, rooms, photos, long_stays, models, progress)
     models.unload()
-    claims = {room.id: unopposed(seen.rooms.get(room.id, ()), facts.get(room.id, ())) for room in rooms}
+    claims = {room.id: unopposed(seen.rooms.get(room.id, ()), facts, room.id) for room in rooms}
 
     def make(models: Models | None) -> Drafts:
         propose = _proposer(project, narrator, photos, models) if narrator and models else None

@@ -9,7 +9,7 @@ import numpy as np
 from roomreel.narration.drafts import Drafts, Line
 from roomreel.narration.facts import WHOLE_HOME, has_contact
 from roomreel.narration.home import Home, Room, Span
-from roomreel.narration.script import LONGEST_TEXT, Chapter, Cue, Script, Unused
+from roomreel.narration.script import LONGEST_TEXT, Chapter, Cue, Script
 
 HURRY = 1.12
 """How much faster than its own pace the voice may speak to fit."""
@@ -80,22 +80,6 @@ def fullest(lines: Sequence[Line]) -> list[Line]:
 
 def text_of(lines: Sequence[Line]) -> str:
     return " ".join(line.text for line in lines)
-
-
-def moved_script(script: Script, home: Home, spans: Sequence[Span]) -> Script:
-    """The user's own cues, each moved with its room. Those of rooms no longer shown are kept among `unused`."""
-    if not script.timed_for:
-        return script.model_copy(update={"timed_for": list(spans)})
-    cues: list[Cue] = []
-    unused = []
-    for old in [*(_placed(cue, script.timed_for) for cue in script.cues), *script.unused]:
-        visits = [span for span in spans if span.room == old.span.room]
-        moved = visits and _moved(old.cue, old.span, visits[min(old.visit, len(visits) - 1)])
-        if moved and all(moved.end <= other.start + 1e-3 or other.end <= moved.start + 1e-3 for other in cues):
-            cues.append(moved)
-        else:
-            unused.append(old)
-    return Script(cues=cues, chapters=chapters_of(home, spans), timed_for=list(spans), unused=unused)
 
 
 def chapters_of(home: Home, spans: Sequence[Span]) -> list[Chapter]:
@@ -172,15 +156,3 @@ def _chosen(lines: Sequence[Line], general: Sequence[Line], fits: Callable[[Sequ
         if line not in said and _claims(said).isdisjoint(line.claims) and fits([*said, line]):
             said.append(line)
     return sorted(said, key=lambda line: ("lead", "more", "given").index(line.role))
-
-
-def _placed(cue: Cue, spans: Sequence[Span]) -> Unused:
-    index = max(range(len(spans)), key=lambda n: min(spans[n].end, cue.end) - max(spans[n].start, cue.start))
-    return Unused(cue=cue, span=spans[index], visit=sum(span.room == spans[index].room for span in spans[:index]))
-
-
-def _moved(cue: Cue, old: Span, new: Span) -> Cue:
-    scale = min(1, (new.end - new.start) / max(old.end - old.start, 1e-3))
-    start = max(0, new.start + (cue.start - old.start) * scale)
-    end = max(new.start + (cue.end - old.start) * scale, start + 0.01)
-    return cue.model_copy(update={"start": round(start, 3), "end": round(end, 3)})

@@ -14,12 +14,11 @@ from safetensors.numpy import load_file, save_file
 from roomreel.core.arrays import Floats
 from roomreel.core.errors import RoomreelError
 from roomreel.core.files import atomic, content_hash, value_hash
+from roomreel.core.loudness import LUFS, RATE, gain_to
 from roomreel.core.models import ModelUnavailable, hub_file, named_model, unavailable_on_failure
 from roomreel.core.progress import Progress
 from roomreel.narration.script import Cue
 
-RATE, LOUDNESS = 48_000, -16.0
-"""Samples a second, and LUFS."""
 NONE = "none"
 _DEFAULT = "ROOMREEL_VOICE", "en_US-ljspeech-medium"
 _PEAK = 0.79
@@ -108,7 +107,7 @@ def write_voice(file: Path, cues: Sequence[Cue], voice: Voice, progress: Progres
         takes.append(take)
     with atomic(file) as draft, wave.open(str(draft), "wb") as track:
         track.setparams((1, 2, RATE, 0, "NONE", ""))
-        for cue, take in zip(cues, _levelled(takes), strict=True):
+        for cue, take in zip(cues, _limited(takes), strict=True):
             track.writeframes(bytes(2 * max(round(cue.start * RATE) - track.tell(), 0)))
             track.writeframes((take * 32767).astype(np.int16).tobytes())
 
@@ -127,15 +126,11 @@ def _load_piper(name: str) -> Any:
         raise ValueError(name) from error
 
 
-def _levelled(takes: Sequence[Floats]) -> list[Floats]:
-    """Limiting the peaks takes some loudness away, so the gain is set twice."""
-    from pyloudnorm import Meter
-
-    speech, meter = np.concatenate([*takes, np.zeros(RATE, np.float32)]), Meter(RATE)
+def _limited(takes: Sequence[Floats]) -> list[Floats]:
+    """At the standard loudness, with the peaks limited. That takes some loudness away, so the gain is set twice."""
+    speech = np.concatenate([*takes, np.zeros(RATE, np.float32)])
     for _ in range(2):
-        if np.isfinite(loudness := meter.integrated_loudness(speech)):
-            louder = (speech * 10 ** ((LOUDNESS - loudness) / 20)).astype(np.float32)
-            speech = _filtered(louder, RATE, "alimiter", f"limit={_PEAK}:level=false:latency=true")
+        speech = _filtered(speech * gain_to(speech, LUFS), RATE, "alimiter", f"limit={_PEAK}:level=false:latency=true")
     return np.split(speech, np.cumsum([len(take) for take in takes]))[:-1]
 
 

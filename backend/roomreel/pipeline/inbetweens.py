@@ -20,6 +20,7 @@ from roomreel.inbetween.downstream import Downstream, list_photos, run_trials
 from roomreel.inbetween.evaluation import Fidelity, list_moves, score_moves
 from roomreel.inbetween.gap import FRAMES_PER_GAP, Generator
 from roomreel.inbetween.generators import Recipe
+from roomreel.inbetween.kfcw.recipe import BATCH, STEPS, InbetweenTrainingSummary
 from roomreel.inbetween.stage import InbetweenSummary, make_inbetweens
 from roomreel.paths.camera_path import CameraPath
 from roomreel.pipeline.splats import splat
@@ -96,7 +97,7 @@ def train_inbetween(
     sources: Annotated[list[Location], Field(min_length=1)],
     output: Location,
     *,
-    steps: PositiveInt = 2000,
+    steps: PositiveInt = STEPS,
     start: Path | None = None,
     scratch: bool = False,
     base: str | None = None,
@@ -104,11 +105,11 @@ def train_inbetween(
     illumination: bool = True,
     transients: bool = True,
     size: FrameSize | None = None,
-    batch: PositiveInt = 8,
+    batch: PositiveInt = BATCH,
     seed: Seed = 0,
     device: Device = "auto",
     progress: Progress = SILENT,
-) -> BaseModel:
+) -> InbetweenTrainingSummary:
     """Adapt the shipped KFC-W weights, or those in `start`, to the photos, videos and projects in `sources`.
 
     `scratch` trains a new compact model, and `base` a LoRA on that Wan model.

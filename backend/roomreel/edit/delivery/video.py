@@ -13,7 +13,7 @@ from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
 from roomreel.core.arrays import Floats, Pixels, Size
 from roomreel.core.files import atomic
-from roomreel.edit.sound import RATE
+from roomreel.core.loudness import RATE
 from roomreel.edit.timeline import frame_rate
 
 Codec = Literal["h264", "prores"]
@@ -39,9 +39,7 @@ FORMATS: dict[Codec | Literal["editing"], Format] = {
     # A stitchable stream has the same headers whatever it shows, so that its pieces can follow each other.
     "h264": Format(".mp4", "libx264", "yuv420p", {"crf": "17", "preset": "veryfast", "x264-params": "stitchable=1"}),
     "prores": Format(".mov", "prores_aw", "yuv422p10le", {"profile": "3", "vendor": "apl0"}, "pcm_s24le", reordering=0),
-    "editing": Format(
-        ".mp4", "libx264", "yuv444p", {"crf": "12", "preset": "superfast", "g": "15", "bf": "0"}, transfer=_SRGB
-    ),
+    "editing": Format(".mp4", "libx264", "yuv444p", {"crf": "10", "preset": "ultrafast", "g": "15"}, transfer=_SRGB),
 }
 
 

@@ -9,11 +9,11 @@ from pydantic import BaseModel
 from roomreel.capture.masks import Detector
 from roomreel.core.arrays import Size
 from roomreel.core.errors import RoomreelError
+from roomreel.core.hardware import torch_device
 from roomreel.core.models import ModelUnavailable
 from roomreel.core.progress import SILENT, Progress
 from roomreel.inbetween.kfcw.corpus import Corpus
 from roomreel.inbetween.kfcw.footage import read_takes
-from roomreel.inbetween.kfcw.hardware import torch_device
 from roomreel.inbetween.kfcw.pretrained import GRID, Autoencoder
 from roomreel.splats.device import Device
 

@@ -14,10 +14,8 @@ from roomreel.inbetween.gap import Guide
 def check_gaps(keyframes: Sequence[Pixels], count: int, guides: Sequence[Guide] | None) -> None:
     if len(keyframes) < 2 or len({keyframe.shape for keyframe in keyframes}) > 1:
         raise RoomreelError("Frames between photos need at least two photos, all of one size.")
-    shape = count, *keyframes[0].shape
-    if guides is not None and [(g.frames.shape, g.seen.shape) for g in guides] != [(shape, shape[:3])] * (
-        len(keyframes) - 1
-    ):
+    shape, gaps = (count, *keyframes[0].shape), len(keyframes) - 1
+    if guides is not None and [(g.frames.shape, g.seen.shape) for g in guides] != [(shape, shape[:3])] * gaps:
         raise RoomreelError(f"Each gap needs a guide of {count} frames at the photos' size.")
 
 

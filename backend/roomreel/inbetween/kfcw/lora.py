@@ -6,8 +6,8 @@ import torch
 from torch import Tensor, nn
 
 from roomreel.core.errors import RoomreelError
+from roomreel.core.hardware import quick_dtype
 from roomreel.inbetween.kfcw.frames import FrameEmbedding, Frames
-from roomreel.inbetween.kfcw.hardware import quick_dtype
 from roomreel.inbetween.kfcw.pretrained import WAN_TEXT_TOKENS, load_diffusers
 
 _TARGETS = r"blocks\.\d+\.(attn1\.(to_q|to_k|to_v|to_out\.0)|ffn\.net\.(0\.proj|2))"

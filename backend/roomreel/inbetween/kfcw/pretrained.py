@@ -13,9 +13,9 @@ from torch.nn.functional import normalize
 
 from roomreel.core.arrays import Pixels
 from roomreel.core.errors import RoomreelError
+from roomreel.core.hardware import quick_dtype
 from roomreel.core.images import resize
-from roomreel.core.models import ModelUnavailable, load_model, model_folder
-from roomreel.inbetween.kfcw.hardware import quick_dtype
+from roomreel.core.models import ModelUnavailable, load_model, model_folder, unavailable_on_failure
 
 CELL = 8
 """Pixels along each side of one latent cell."""
@@ -75,13 +75,12 @@ def load_diffusers(kind: str, name: str, **options: Any) -> Any:
     diffusers.logging.set_verbosity_error()
     diffusers.logging.disable_progress_bar()
     try:
-        folder = model_folder(name, options.get("subfolder", "*" if kind.endswith("Pipeline") else ""))
-        return getattr(diffusers, kind).from_pretrained(folder, use_safetensors=True, **options)
-    except (OSError, ValueError, RuntimeError) as error:
-        raise RoomreelError(
-            f"{name} cannot be loaded as diffusers' {kind} ({type(error).__name__}). "
-            "Check the name and the connection, or name a folder that holds the model."
-        ) from error
+        with unavailable_on_failure(name):
+            folder = model_folder(name, options.get("subfolder", "*" if kind.endswith("Pipeline") else ""))
+            return getattr(diffusers, kind).from_pretrained(folder, use_safetensors=True, **options)
+    except ModelUnavailable as reason:
+        advice = f"Check the name and the connection, or name a folder that holds diffusers' {kind}."
+        raise RoomreelError(f"{reason}. {advice}") from reason
 
 
 def _signed(pictures: Sequence[Pixels]) -> Tensor:

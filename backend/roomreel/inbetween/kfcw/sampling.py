@@ -12,11 +12,11 @@ from torch import Tensor
 
 from roomreel.core.arrays import Pixels
 from roomreel.core.errors import RoomreelError
+from roomreel.core.hardware import quick_precision, torch_device
 from roomreel.core.images import resize
 from roomreel.core.progress import Progress
 from roomreel.inbetween.gap import FRAMES_PER_GAP, Guide
 from roomreel.inbetween.kfcw.frames import STRIDE, Frames, coarsen, noise_schedule
-from roomreel.inbetween.kfcw.hardware import quick_precision, torch_device
 from roomreel.inbetween.kfcw.holes import check_gaps, fill_holes, unseen_share, working_size
 from roomreel.inbetween.kfcw.pretrained import CELL, GRID, Autoencoder, embed_light
 from roomreel.inbetween.kfcw.weights import SHIPPED, Denoiser, read_design, read_network

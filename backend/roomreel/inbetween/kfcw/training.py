@@ -1,23 +1,22 @@
 """Trains KFC-W on both of its objectives: the compact transformer, or LoRA on a pretrained video model."""
 
-import hashlib
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
 import torch
 from accelerate import Accelerator  # type: ignore[import-untyped]
-from pydantic import BaseModel
 
 from roomreel.core.arrays import Size
 from roomreel.core.checkpoints import resume, save_checkpoint
 from roomreel.core.errors import Cancelled, RoomreelError
-from roomreel.core.files import content_hash, value_hash
+from roomreel.core.files import bytes_hash, content_hash, value_hash
+from roomreel.core.hardware import quick_precision, torch_device
 from roomreel.core.progress import SILENT, Progress
 from roomreel.inbetween.kfcw.corpus import Corpus
 from roomreel.inbetween.kfcw.encoding import SUFFIX, check_output, gather
-from roomreel.inbetween.kfcw.hardware import quick_precision, torch_device
 from roomreel.inbetween.kfcw.objectives import Batch, Objectives
+from roomreel.inbetween.kfcw.recipe import BATCH, STEPS, InbetweenTrainingSummary
 from roomreel.inbetween.kfcw.weights import (
     SHIPPED,
     Denoiser,
@@ -37,21 +36,11 @@ _WHOLE_SHARE = 0.05
 """Of the compact model's clips. Wan numbers its frames in order, so under a LoRA every clip is whole."""
 
 
-class InbetweenTrainingSummary(BaseModel):
-    file: str
-    steps: int
-    pictures: int
-    parameters: int
-    """Those that were trained."""
-    loss: float
-    """The mean over the last steps."""
-
-
 def train_inbetween(
     sources: Sequence[Path],
     output: Path,
     *,
-    steps: int = 2000,
+    steps: int = STEPS,
     start: Path | None = None,
     scratch: bool = False,
     base: str | None = None,
@@ -59,7 +48,7 @@ def train_inbetween(
     illumination: bool = True,
     transients: bool = True,
     size: Size | None = None,
-    batch: int = 8,
+    batch: int = BATCH,
     width: int = 128,
     depth: int = 4,
     seed: int = 0,
@@ -180,4 +169,4 @@ def _optimisers(network: Denoiser) -> list[torch.optim.Optimizer]:
 
 
 def _hash(corpus: Corpus) -> str:
-    return hashlib.sha256(b"".join(tensor.numpy().tobytes() for tensor in vars(corpus).values())).hexdigest()
+    return value_hash([bytes_hash(tensor.numpy().tobytes()) for tensor in vars(corpus).values()])

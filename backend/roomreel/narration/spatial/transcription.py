@@ -11,9 +11,9 @@ import torch
 from roomreel.capture import video
 from roomreel.core.arrays import Floats
 from roomreel.core.errors import RoomreelError
+from roomreel.core.hardware import torch_device
 from roomreel.core.models import load_named, named_model
 from roomreel.core.progress import Progress
-from roomreel.inbetween.kfcw.hardware import torch_device
 from roomreel.splats.device import Device
 
 _RATE = 16_000

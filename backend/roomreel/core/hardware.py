@@ -1,13 +1,12 @@
-"""Chooses where the diffusion models run, and in which precision."""
+"""Chooses where pretrained models run, and in which precision."""
 
 import torch
 
 from roomreel.core.errors import RoomreelError
-from roomreel.splats.device import Device
 
 
-def torch_device(device: Device) -> torch.device:
-    """Unlike splats, these models need no compiled kernels, so any GPU that torch finds will do."""
+def torch_device(device: str) -> torch.device:
+    """For "auto", "cpu" or "cuda". Unlike splats, models need no compiled kernels, so any GPU of torch's will do."""
     if device == "cuda" and not torch.cuda.is_available():
         raise RoomreelError("CUDA cannot be used: torch finds no CUDA GPU. Mend that, or use --device cpu.")
     return torch.device("cuda" if device != "cpu" and torch.cuda.is_available() else "cpu")
