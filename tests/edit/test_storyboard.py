@@ -185,9 +185,19 @@ def test_a_field_that_would_do_nothing_is_refused(listed):
 
 
 @pytest.mark.parametrize(
-    ("saved", "cause"), [("{\u201cleave_out\u201d: []}", "curly quotes"), (r"{\rtf1 \{\}}", "rich text")]
+    ("saved", "cause"),
+    [
+        ("{\u201cleave_out\u201d: []}", "curly quotes"),
+        (r"{\rtf1 \{\}}", "rich text"),
+        (r'{"leave_out": ["C:\Users\a.jpg"]}', "write / in place"),
+        ('{"blur": []}', "fields are leave_out, regions, boxes"),
+        ('{\n"leave_out": []\n"boxes": []}', 'just before: "boxes"'),
+        ("", "missing comma"),
+        ('{"regions": [{"photo": "6 front.jpg", "box": [10, 20, 90, 80]}]}', "Divide pixels"),
+        ('{"leave_out": ["new.jpg"]}', "run 'roomreel tour' again"),
+    ],
 )
-def test_a_file_from_a_word_processor_is_refused_with_its_cause(listed, saved, cause):
+def test_a_slip_in_a_typed_file_is_refused_with_its_way_out(listed, saved, cause):
     (listed / "privacy.json").write_text(saved, encoding="utf-8")
     with pytest.raises(RoomreelError, match=cause):
         pipeline.edit(listed)
@@ -212,3 +222,33 @@ def test_only_a_wide_photo_opens_a_walk_that_starts_in_a_hall(project, monkeypat
     rooms = [{"id": k, "name": k, "kind": k, "photos": own} for k, own in (("hall", names[:6]), ("living", names[6:]))]
     change(project / "narration/rooms.json", lambda home: home.update(rooms=rooms))
     assert (pipeline.edit(project).shots[0].kind == "photo") == opens
+
+
+def test_the_last_line_can_be_moved_or_deleted_whatever_becomes_of_its_comma(listed):
+    before, file = ids(pipeline.edit(listed)), listed / "storyboard.json"
+    *head, one, other, close, end = file.read_text().replace('"Kitchen"', '"a,] }{"').splitlines()
+    for last, expected in (([other, one], [*before[:-2], before[-1], before[-2]]), ([one], before[:-1])):
+        file.write_text("\n".join([*head, *last, close, end]))
+        assert ids(timeline := pipeline.edit(listed)) == expected
+        assert "a,] }{" in [shot.title for shot in timeline.shots]
+
+
+@pytest.mark.parametrize(("own", "frames"), [({"title": "Mine"}, 30), ({"seconds": 0.5}, 5), ({"lock": True}, 10)])
+def test_a_shot_grows_with_its_path_unless_it_was_retimed_or_locked(project, own, frames):
+    pipeline.path(project, seconds=3, fps=10, size=(160, 96), method="spline")
+    whole = pipeline.read_path(project)
+    short, long = (replace(whole, world_from_camera=whole.world_from_camera[:n], lens=whole.lens[:n]) for n in (10, 30))
+    pipeline.write_path(project, "mine", short)
+    pipeline.edit(project, name="mine")
+    change_board(project, lambda board: board["shots"][0].update(own))
+    pipeline.write_path(project, "mine", long)
+    assert pipeline.edit(project).frames == frames
+
+
+def test_of_two_rooms_of_a_kind_the_one_that_fills_the_frame_comes_first(tmp_path):
+    for seed, (name, size) in enumerate(
+        {"bathroom 1": (200, 400), "bathroom 2": (480, 320), "front": (480, 320)}.items()
+    ):
+        write_image(tmp_path / "in" / name / "a.jpg", texture(seed, size))
+    pipeline.gather(tmp_path / "in", project := tmp_path / "project")
+    assert ids(pipeline.edit(project, wishes=SMALL)) == ["front-a", "bathroom-2-a", "bathroom-1-a"]

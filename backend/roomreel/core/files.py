@@ -7,13 +7,14 @@ import re
 import shutil
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
 from roomreel.core.errors import RoomreelError
+from roomreel.core.slips import way_out, with_right_commas
 
 Document = TypeVar("Document", bound=BaseModel)
 
@@ -79,12 +80,13 @@ def read_text(file: Path) -> str:
 
 def read_document(file: Path, kind: type[Document]) -> Document:
     """Read a JSON file that a user may have edited."""
+    text = read_text(file)
+    with suppress(ValidationError):
+        return kind.model_validate_json(text)
     try:
-        return kind.model_validate_json(text := read_text(file))
+        return kind.model_validate_json(with_right_commas(text))
     except ValidationError as error:
-        curly = error.errors()[0]["type"] == "json_invalid" and re.search("[\u201c-\u201e]", text)
-        way_out = 'It has curly quotes, where JSON needs straight ones (")' if curly else "Mend it, or restore it"
-        raise RoomreelError(f"{file} cannot be read: {first_fault(error)}. {way_out}.") from None
+        raise RoomreelError(f"{file} cannot be read: {first_fault(error)}. {way_out(error, text, kind)}.") from None
 
 
 def write_document(file: Path, document: BaseModel) -> None:
@@ -96,4 +98,5 @@ def first_fault(error: ValidationError) -> str:
     """Where the first invalid value is and what is wrong with it, in one line."""
     fault = error.errors()[0]
     what = re.sub(r"^Value error, |, unable to .*", "", re.sub(r"^Input ", "it ", fault["msg"]))
+    what = "there is no such field" if fault["type"] == "extra_forbidden" else what
     return f"{'.'.join(map(str, fault['loc']))}: {what}" if fault["loc"] else what

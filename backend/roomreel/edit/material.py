@@ -201,6 +201,7 @@ class Material:
             return RoomreelError(f"{named_in} names '{name}', which could be {' or '.join(alike)}. Add its folder.")
         likely = ", ".join(f"'{one}'" for one in get_close_matches(name, known, cutoff=0.6) or known[:8])
         way_out = f"Name one such as {likely}" if likely else "It has none"
+        way_out += ". If you have just added it to your folder, run 'roomreel tour' again to take it in"
         return RoomreelError(f"{named_in} names '{name}', which is not {kind} of this project. {way_out}.")
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from roomreel.core.errors import RoomreelError
 from roomreel.core.files import Document, read_document, read_text
+from roomreel.core.slips import with_right_commas
 
 
 def read_typed(file: Path, kind: type[Document]) -> Document:
@@ -17,5 +18,5 @@ def read_typed(file: Path, kind: type[Document]) -> Document:
                 raise RoomreelError(f"{file} has '{key}' twice between one pair of braces. Make them one.")
 
     document = read_document(file, kind)
-    json.loads(read_text(file), object_pairs_hook=once_each)
+    json.loads(with_right_commas(read_text(file)), object_pairs_hook=once_each)
     return document

@@ -10,7 +10,6 @@ from scipy.spatial.transform import Rotation
 from roomreel.core.arrays import Floats
 from roomreel.core.errors import RoomreelError
 from roomreel.core.project import Project, Versioned
-from roomreel.edit.timeline import Share
 from roomreel.edit.typed import read_typed
 
 _MOST = 200
@@ -22,15 +21,18 @@ class Region(BaseModel, extra="forbid", allow_inf_nan=False):
     clip: str | None = None
     at: float | None = Field(default=None, ge=0)
     """Seconds into the clip."""
-    box: tuple[Share, Share, Share, Share]
+    box: tuple[float, float, float, float]
     """Left, top, right and bottom, as shares of the upright photo."""
 
     @model_validator(mode="after")
     def _has_a_place(self) -> Self:
         if bool(self.photo) == bool(self.clip) or bool(self.clip) == (self.at is None):
             raise ValueError("a region needs either a photo, or a clip and the seconds 'at' which the box fits it")
-        if self.box[0] >= self.box[2] or self.box[1] >= self.box[3]:
-            raise ValueError("a region's box is [left, top, right, bottom], each from 0 to 1, and has an area")
+        if not (0 <= self.box[0] < self.box[2] <= 1 and 0 <= self.box[1] < self.box[3] <= 1):
+            raise ValueError(
+                "a region's box is [left, top, right, bottom], each from 0 to 1, and has an area. "
+                "Divide pixels across by the picture's width, and pixels down by its height"
+            )
         return self
 
     @property

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Collection
 
 from roomreel.narration.home import Home, Kind, Room
 
@@ -45,10 +46,13 @@ def opening(home: Home, rooms: list[Room]) -> Room:
     return max(rooms, key=merit)
 
 
-def in_order(home: Home, rooms: list[Room]) -> list[Room]:
-    """The main or else the best bedroom is followed by such a bathroom, and those by the next best of each."""
+def in_order(home: Home, rooms: list[Room], poorer: Collection[str] = ()) -> list[Room]:
+    """The main or else the best bedroom is followed by such a bathroom, and those by the next best of each.
+
+    The rooms with the ids `poorer` come after the others of their kind.
+    """
     seen, keys = Counter[Kind](), {}
-    for room in sorted(rooms, key=lambda room: (not _MAIN.search(room.name), -appeal(home, room))):
+    for room in sorted(rooms, key=lambda room: (not _MAIN.search(room.name), room.id in poorer, -appeal(home, room))):
         seen[room.kind] += 1
         keys[room.id] = room is not opening(home, rooms), place(room), seen[room.kind], room.kind == "bathroom"
     return sorted(rooms, key=lambda room: keys[room.id])

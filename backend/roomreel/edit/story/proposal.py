@@ -1,6 +1,7 @@
 """Proposing a film: the best source for each room, in an agent's order, at the length that was asked for."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import cycle, groupby
 from pathlib import PurePath
 
@@ -69,14 +70,15 @@ class Proposer:
         self._options = self._choose()
         self._label()
 
-    def propose(self, seconds: float | None, theirs: list[Line]) -> Proposal:
-        """`theirs` are the lines that the user has changed, which count towards `seconds` as they stand."""
-        own = {line.id: line for line in theirs}
+    def propose(self, seconds: float | None, theirs: list[Line], base: list[Line]) -> Proposal:
+        """`theirs` are the lines that the user has changed from `base`. All stay, and retimed ones as they are."""
+        own, timings = {line.id: line for line in theirs}, {line.id: (line.start, line.seconds) for line in base}
         options = [option for option in self._options if option.line.id not in own]
         for option in self._options:
             if (line := own.pop(option.line.id, None)) and not line.drop:
-                fixed = (line.seconds or PHOTO_SECONDS,) * 3
-                options.append(Option(option.line, option.room, option.worth, fixed, option.why, kept=True))
+                retimed = line.lock or timings.get(line.id) != (line.start, line.seconds)
+                lengths = (line.seconds or PHOTO_SECONDS,) * 3 if retimed else option.seconds
+                options.append(replace(option, seconds=lengths, kept=True))
         places = {option.line.id: place for place, option in enumerate(self._options)}
         options.sort(key=lambda option: places[option.line.id])
         added = sum(line.seconds or PHOTO_SECONDS for line in own.values() if not line.drop)
@@ -93,12 +95,10 @@ class Proposer:
         if self._path and not (material.views and walks.is_planned(material, self._path)):
             options = [self._walked(piece, "A path of your own") for piece in walks.pieces_of(material, self._path)]
             unplaced = [room for room in rooms if material.views and not material.views.keys() & room.photos]
-            return options + [
-                one for room in order.in_order(material.home, unplaced) for one in self._unwalked(room, "")
-            ]
+            return options + [one for room in self._in_order(unplaced) for one in self._unwalked(room, "")]
         options = list(self._along_the_walk(self._path) if self._path else self._along_the_clips())
         walked = {option.room for option in options}
-        for room in order.in_order(material.home, [room for room in rooms if room.id not in walked]):
+        for room in self._in_order([room for room in rooms if room.id not in walked]):
             # Rooms off the walk come before it or after it, so that it is not broken.
             ahead = walked and order.place(room) <= 1
             at = next(k for k, option in enumerate(options) if option.room in walked) if ahead else len(options)
@@ -113,6 +113,10 @@ class Proposer:
         if self._board.parallax and any(o.line.photo and o.line.photo not in material.well_placed for o in options):
             self._made.depth_model = depth.depth_model() is not None
         return options
+
+    def _in_order(self, rooms: list[Room]) -> list[Room]:
+        upright = {room.id for room in rooms if all(map(self._stands_apart, room.photos[:_MOST_OF_A_ROOM]))}
+        return order.in_order(self._material.home, rooms, upright)
 
     def _can_open(self, photo: str) -> bool:
         """A video's frame is too soft to be held for seconds, and a close-up says nothing of the home."""

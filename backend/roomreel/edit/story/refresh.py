@@ -31,7 +31,7 @@ def refresh(material: Material, board: Storyboard, path: str | None, fps: float)
         theirs = list(filter(playable, changed(base.lines, board.shots)))
         asked, short = wanted, 0.0
         for _attempt in range(2):
-            proposal = proposer.propose(asked, theirs)
+            proposal = proposer.propose(asked, theirs, base.lines)
             lines = merge(base.lines, board.shots, proposal.lines, playable)
             if wanted is None or asked is None:
                 break
