@@ -109,7 +109,7 @@ class CameraPath(Reply):
 
 @dataclass(frozen=True)
 class Error(Reply):
-    kind: Literal["input", "apart", "cancelled", "stale", "crashed", "protocol", "bug"]
+    kind: Literal["input", "apart", "cancelled", "stale", "busy", "crashed", "protocol", "bug"]
     message: str
     """For the user."""
     details: str = ""

@@ -1,10 +1,7 @@
 """A real server under a flood of bad messages, and with many clients."""
 
 import random
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 
 import msgpack
 import psutil
@@ -16,31 +13,14 @@ from roomreel.server.main import MAX_FRAME_BYTES
 from roomreel_protocol import messages as m
 from roomreel_protocol.client import Client
 from roomreel_protocol.codec import decode, encode
-from roomreel_protocol.connection import Connection
+from server_support import raw_socket, serving
 
 
 @pytest.fixture(scope="module")
 def file(tmp_path_factory):
     file = tmp_path_factory.mktemp("load") / "connection.json"
-    command = [sys.executable, "-m", "roomreel", "serve", "--connection-file", file]
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as server:
-        try:
-            server.stdout.readline()
-            yield file
-        finally:
-            server.kill()
-
-
-@contextmanager
-def raw_socket(file):
-    connection = Connection.from_file(file)
-    with zmq.Context() as context, context.socket(zmq.DEALER) as socket:
-        socket.linger, socket.rcvtimeo = 0, 60_000
-        socket.curve_serverkey = connection.server_public_key.encode()
-        socket.curve_publickey = connection.client_public_key.encode()
-        socket.curve_secretkey = connection.client_secret_key.encode()
-        socket.connect(connection.endpoint)
-        yield socket
+    with serving(file):
+        yield file
 
 
 def megabytes(file):

@@ -14,36 +14,17 @@ import psutil
 import pytest
 import zmq
 
+from batch_support import wait_until
 from roomreel import pipeline
+from roomreel.server.lane import MOST_FOLLOWERS, MOST_WAITING
 from roomreel_protocol import messages as m
 from roomreel_protocol.client import Client
 from roomreel_protocol.codec import decode, encode
 from roomreel_protocol.connection import Connection
 from roomreel_protocol.errors import BackendUnavailable, RequestFailed
+from server_support import raw_socket, serve_command, serving
 
 posix_only = pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals")
-
-
-def wait_until(condition, seconds=60):
-    deadline = time.monotonic() + seconds
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "gave up waiting"
-        time.sleep(0.02)
-    return value
-
-
-def serve_command(file, *options):
-    return [sys.executable, "-m", "roomreel", "serve", "--connection-file", str(file), *options]
-
-
-@contextlib.contextmanager
-def serving(file, *options):
-    with subprocess.Popen(serve_command(file, *options), stdout=subprocess.PIPE) as server:
-        try:
-            wait_until(lambda: file.exists() or server.poll() is not None)
-            yield server
-        finally:
-            server.kill()
 
 
 def assert_no_process_is_left(server):
@@ -235,13 +216,7 @@ def test_a_client_without_keys_is_not_heard(file, client):
 
 
 def test_malformed_messages_are_answered_with_a_reason(file):
-    connection = Connection.from_file(file)
-    with zmq.Context() as context, context.socket(zmq.DEALER) as socket:
-        socket.linger, socket.rcvtimeo = 0, 5000
-        socket.curve_serverkey = connection.server_public_key.encode()
-        socket.curve_publickey = connection.client_public_key.encode()
-        socket.curve_secretkey = connection.client_secret_key.encode()
-        socket.connect(connection.endpoint)
+    with raw_socket(file) as socket:
         for frames, words in [
             ([b"hello"], "Not a Roomreel message"),
             ([msgpack.packb({"version": m.VERSION + 1, "id": "1"})], "same release"),
@@ -259,6 +234,27 @@ def test_a_second_server_leaves_the_first_one_its_file(file):
     assert second.returncode == 2
     assert "already serving" in " ".join(second.stderr.split())
     assert file.read_text() == before
+
+
+@pytest.mark.parametrize(
+    ("name", "words"), [("notes", "not a connection"), ("", "not a connection"), ("notes/c", "cannot be")]
+)
+def test_a_server_takes_no_other_file_for_its_own(tmp_path, name, words):
+    (tmp_path / "notes").write_text("Mine")
+    ended = subprocess.run(serve_command(tmp_path / name), capture_output=True, text=True, timeout=60)
+    assert (ended.returncode, words in ended.stderr) == (2, True)
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["Mine"]
+
+
+def test_requests_past_the_limit_are_refused_until_there_is_room(tmp_path, project):
+    with serving(tmp_path / "c.json"), Client(tmp_path / "c.json", patience=60) as client:
+        running, job = start_long_job(client, project), m.Submit("encode", {"project": project})
+        for request, most in ((m.Watch(running.id), MOST_FOLLOWERS), (job, MOST_WAITING)):
+            *taken, refused = [client.send(request) for _ in range(most + 1)]
+            assert (failure(refused).kind, str(most) in str(refused.outcome)) == ("busy", True)
+        assert len(client.send(m.ListJobs()).result().jobs) == MOST_WAITING + 1
+        taken[0].cancel()
+        assert job_of(client, client.send(job)).state == "queued"
 
 
 def test_a_killed_server_is_noticed_at_once_and_leaves_no_worker(tmp_path, project):

@@ -81,5 +81,6 @@ class Dispatcher:
             lane = self.warm
         if submit.job == "path":
             ticket.topic = client, str(submit.arguments.get("project")), str(submit.arguments.get("name"))
-        self._jobs[job_id] = _Job(submit, ticket, lane)
         lane.add(ticket)
+        if not ticket.reply:
+            self._jobs[job_id] = _Job(submit, ticket, lane)

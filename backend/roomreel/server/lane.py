@@ -11,9 +11,14 @@ from roomreel_protocol import messages as m
 
 Follower = Callable[[m.Message], None]
 
+MOST_WAITING = 1000
+"""Requests in one lane's queue."""
+MOST_FOLLOWERS = 50
+"""Of one job. Each is sent its progress up to 20 times a second."""
 _GRACE_SECONDS = 5.0
 """How long a cancelled request has to save its work before its worker is killed."""
 _STALE = m.Error("stale", "A newer request replaced this one.")
+_FULL = m.Error("busy", f"The backend has its limit of {MOST_WAITING} waiting requests. Send this again later.")
 
 
 @dataclass(eq=False)
@@ -30,6 +35,8 @@ class Ticket:
 
     def follow(self, follower: Follower) -> None:
         """Tell `follower` how things stand, and everything from now on."""
+        if len(self.followers) >= MOST_FOLLOWERS:
+            return follower(m.Error("busy", f"That job has its limit of {MOST_FOLLOWERS} followers. Use ListJobs."))
         if latest := self.reply or self.progress:
             follower(latest)
         if not self.reply:
@@ -58,9 +65,12 @@ class Lane:
         self._current: Ticket | None = None
 
     def add(self, ticket: Ticket) -> None:
+        """Queue the ticket, or give it an error for its reply if the queue is full."""
         if ticket.topic is not None:
             for stale in [other for other in self._waiting if other.topic == ticket.topic]:
                 self._drop(stale, _STALE)
+        if len(self._waiting) >= MOST_WAITING:
+            return ticket.report(_FULL)
         self._waiting.append(ticket)
         self._arrival.set()
 

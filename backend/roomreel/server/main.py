@@ -3,12 +3,12 @@
 import asyncio
 import contextlib
 import signal
-import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+import psutil
 import zmq
 import zmq.asyncio
 from filelock import FileLock, Timeout
@@ -16,11 +16,10 @@ from zmq.auth.asyncio import AsyncioAuthenticator
 
 from roomreel.core.errors import RoomreelError
 from roomreel.server.dispatch import Dispatcher
-from roomreel.server.lifetime import wait_for_exit
 from roomreel_protocol import messages as m
 from roomreel_protocol.codec import decode, encode
 from roomreel_protocol.connection import Connection, default_file
-from roomreel_protocol.errors import Malformed
+from roomreel_protocol.errors import BackendUnavailable, Malformed
 
 MAX_FRAME_BYTES = 64 << 20
 """A client that sends a larger frame is disconnected. An hour of camera path at 60 fps takes 28 MB."""
@@ -40,11 +39,17 @@ def serve(connection_file: Path | None, parent_pid: int | None, on_ready: Callab
 @contextlib.contextmanager
 def _claim(file: Path) -> Iterator[None]:
     """Keep a second server from taking over the connection file, and remove the file afterwards."""
-    file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     try:
+        if file.exists() and (file.is_dir() or file.stat().st_size):
+            Connection.from_file(file)
+        file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         claim = FileLock(f"{file}.lock").acquire(timeout=0)
     except Timeout:
         raise RoomreelError(f"A backend is already serving {file}. Use it, or name another connection file.") from None
+    except BackendUnavailable:
+        raise RoomreelError(f"{file} exists, and is not a connection file. Delete it, or name another.") from None
+    except OSError as error:
+        raise RoomreelError(f"{file} cannot be written ({error.strerror}). Name another connection file.") from None
     with claim:
         try:
             yield
@@ -66,22 +71,25 @@ async def _serve(file: Path, parent_pid: int | None, on_ready: Callable[[Path, s
     dispatcher = Dispatcher()
     stop = partial(asyncio.get_running_loop().call_soon_threadsafe, dispatcher.stopping.set)
     signal.signal(signal.SIGTERM, lambda number, frame: stop())
-    if parent_pid is not None:
-        threading.Thread(target=_stop_after, args=(parent_pid, stop), daemon=True).start()
     with _listen() as (socket, connection):
         connection.write(file)
         on_ready(file, connection.endpoint)
         async with asyncio.TaskGroup() as group:
-            loops = (_receive(socket, dispatcher), dispatcher.long.run(), dispatcher.warm.run())
+            loops = [_receive(socket, dispatcher), dispatcher.long.run(), dispatcher.warm.run()]
+            if parent_pid is not None:
+                loops.append(_stop_after(parent_pid, dispatcher.stopping))
             tasks = [group.create_task(loop) for loop in loops]
             await dispatcher.stopping.wait()
             for task in tasks:
                 task.cancel()
 
 
-def _stop_after(pid: int, stop: Callable[[], object]) -> None:
-    wait_for_exit(pid)
-    stop()
+async def _stop_after(pid: int, stopping: asyncio.Event) -> None:
+    # A negative pid gives a ValueError.
+    with contextlib.suppress(psutil.NoSuchProcess, ValueError):
+        while psutil.Process(pid).status() != psutil.STATUS_ZOMBIE:
+            await asyncio.sleep(0.25)
+    stopping.set()
 
 
 @contextlib.contextmanager

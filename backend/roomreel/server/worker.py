@@ -13,7 +13,6 @@ from multiprocessing.connection import Connection
 
 from roomreel.core.errors import Cancelled, NoOverlap, RoomreelError
 from roomreel.core.progress import Progress, Update
-from roomreel.server.lifetime import wait_for_exit
 from roomreel_protocol import messages as m
 
 CANCELLED = m.Error("cancelled", "Cancelled. Running the job again resumes it.")
@@ -29,7 +28,7 @@ class Worker:
         self._pipe, theirs = context.Pipe()
         # A bare flag, because an Event's lock would stay held if the worker died inside it.
         self._cancelled = context.RawValue(ctypes.c_bool)
-        self.process = context.Process(target=_work, args=(theirs, self._cancelled, os.getpid()))
+        self.process = context.Process(target=_work, args=(theirs, self._cancelled))
         self.process.start()
         theirs.close()
 
@@ -62,10 +61,10 @@ class Worker:
         )
 
 
-def _work(pipe: "Connection[m.Message, m.Request[m.Reply]]", cancelled: ctypes.c_bool, server_pid: int) -> None:
+def _work(pipe: "Connection[m.Message, m.Request[m.Reply]]", cancelled: ctypes.c_bool) -> None:
     # Ctrl-C reaches the whole process group, and the server decides what becomes of its workers.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=_exit_with, args=(server_pid,), daemon=True).start()
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
     sending = threading.Lock()
     last_task, last_time = "", 0.0
 
@@ -93,8 +92,10 @@ def _work(pipe: "Connection[m.Message, m.Request[m.Reply]]", cancelled: ctypes.c
         return
 
 
-def _exit_with(server_pid: int) -> None:
-    wait_for_exit(server_pid)
+def _exit_with_parent() -> None:
+    parent = multiprocessing.parent_process()
+    assert parent is not None
+    parent.join()
     os._exit(1)
 
 
@@ -103,6 +104,7 @@ def _reply(request: m.Request[m.Reply], progress: Progress) -> m.Reply:
         # Imported here, so that the server itself stays small and quick to start.
         from roomreel.server.answers import answer
 
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)  # pycolmap, as it loads, has a plain stop reported as a crash.
         return answer(request, progress)
     except Cancelled:
         return CANCELLED
