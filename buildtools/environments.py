@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import runpy
 import shutil
 import subprocess
 import sys
@@ -35,9 +36,10 @@ def interpreter(folder: str) -> Path:
 def backend_environment(*extras: str, install: bool = True) -> Path:
     """The Python of `.venv`, with Roomreel and `extras` installed in editable mode."""
     python = interpreter(".venv")
-    if not python.exists():
+    if not _has_pip(python):
         run(sys.executable, "-m", "venv", ROOT / ".venv")
     if install:
+        install_torch(python)
         _install(python, "--editable", f".[{','.join(extras)}]" if extras else ".")
     return python
 
@@ -45,10 +47,35 @@ def backend_environment(*extras: str, install: bool = True) -> Path:
 def blender_environment(blender: Blender) -> Path:
     """The Python of an environment that has `bpy` and not the backend."""
     python = interpreter(blender.folder)
-    if not python.exists():
+    if not _has_pip(python):
         run(*_python(blender.python), "-m", "venv", ROOT / blender.folder)
     _install(python, "--upgrade", blender.requirement, *_BLENDER_TEST_TOOLS)
     return python
+
+
+def install_torch(python: Path) -> None:
+    """Unless there is one, install the build that fits. PyPI's for Linux brings several GB of CUDA to any machine."""
+    if _succeeds(python, "-c", "import importlib.metadata as found; found.version('torch')"):
+        return
+    # Importing it would import the add-on, and so Blender.
+    pytorch = runpy.run_path(str(ROOT / "blender_addon" / "backend" / "pytorch.py"))
+    query = pytorch["DRIVER_QUERY"]
+    report = subprocess.run(query, capture_output=True, text=True).stdout if shutil.which(query[0]) else ""
+    fitting = os.environ.get("ROOMREEL_TORCH_INDEX", pytorch["index_of"](pytorch["build_for"](report)))
+    for index in dict.fromkeys([fitting, ""]):
+        try:
+            return run(python, "-m", "pip", "--retries=1", "--timeout=15", *pytorch["pip_arguments"](index))
+        except subprocess.CalledProcessError:
+            print(f"{index or 'The default index'} did not give {pytorch['REQUIREMENT']}. Going on without that.")
+
+
+def _has_pip(python: Path) -> bool:
+    """A `venv` that fails, as Debian's does without its package, leaves a Python with no pip."""
+    return python.exists() and any(python.parent.glob("pip*"))
+
+
+def _succeeds(*command: str | Path) -> bool:
+    return subprocess.run(command, capture_output=True).returncode == 0
 
 
 def _install(python: Path, *arguments: str) -> None:
@@ -65,7 +92,7 @@ def _python(version: str) -> list[str]:
     # A pyenv shim may refuse to run, and Debian's Python may lack the means to make an environment.
     check = f"import ensurepip, sys; sys.exit(not sys.version.startswith('{version}.'))"
     for command in _candidates(version):
-        if shutil.which(command[0]) and subprocess.run([*command, "-c", check], capture_output=True).returncode == 0:
+        if shutil.which(command[0]) and _succeeds(*command, "-c", check):
             return command
     python = backend_environment(install=False)
     _install(python, "uv")

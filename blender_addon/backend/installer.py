@@ -15,16 +15,12 @@ import bpy
 
 from .. import tasks
 from ..errors import TourError
-from . import log
+from . import log, pytorch
 from .processes import Process
 
 State = Literal["missing", "outdated", "ready"]
 
 _WHEELS = Path(__file__).parents[1] / "installer"
-_TORCH = "torch==2.13.0"
-_TORCH_INDEXES = "https://download.pytorch.org/whl/"
-_CUDA_BUILDS = {(13, 0): "cu130", (12, 6): "cu126"}
-"""By the oldest CUDA that the driver must offer, newest first."""
 _FREE_GIGABYTES = {False: 4, True: 12}
 """Without and with CUDA."""
 
@@ -44,13 +40,6 @@ def state() -> State:
     return "ready" if stamp.read_text(encoding="utf-8") == _identity() else "outdated"
 
 
-def torch_build(nvidia_smi: str) -> str:
-    """The name of PyTorch's build for a machine on which `nvidia-smi` prints this."""
-    found = re.search(r"CUDA Version *: (\d+)\.(\d+)", nvidia_smi)
-    offered = (int(found[1]), int(found[2])) if found else (0, 0)
-    return next((build for needed, build in _CUDA_BUILDS.items() if offered >= needed), "cpu")
-
-
 async def install(torch_index: str) -> None:
     """An install that was cut short goes on from what it has. `torch_index` stands in for PyTorch's own."""
     if not bpy.app.online_access:
@@ -60,7 +49,7 @@ async def install(torch_index: str) -> None:
         )
     if (sys.platform, platform.machine()) == ("darwin", "x86_64"):
         raise TourError("PyTorch has no build for Macs with Intel processors, so the backend cannot run on this one.")
-    build = torch_build(await _nvidia_smi())
+    build = pytorch.build_for(await _driver_report())
     needed = _FREE_GIGABYTES[build != "cpu"]
     if state() == "missing" and shutil.disk_usage(log.user_folder()).free < needed * 1e9:
         raise TourError(f"The backend needs {needed} GB of free space in {log.user_folder()}. Make room there.")
@@ -75,12 +64,9 @@ async def install(torch_index: str) -> None:
     await _run("Installing pip", python(), _wheel("pip") / "pip", "install", "--no-index", _wheel("pip"))
     # A wheel of the same version as the installed one would be passed over.
     await _run("Removing the old backend", *pip, "uninstall", "--yes", "roomreel")
-    # On a Mac there is only one build. PyTorch's indexes lack some of torch's dependencies, so those come later.
-    index = torch_index or ("" if sys.platform == "darwin" else _TORCH_INDEXES + build)
-    source = ["--index-url", index] if index else []
-    await _run(f"Downloading PyTorch ({build})", *pip, "install", "--no-deps", *source, _TORCH)
+    await _run(f"Downloading PyTorch ({build})", *pip, *pytorch.pip_arguments(torch_index or pytorch.index_of(build)))
     backend = f"{_wheel('roomreel')}{'' if build == 'cpu' else '[cuda]'}"
-    await _run("Installing libraries", *pip, "install", "--prefer-binary", backend, _TORCH)
+    await _run("Installing libraries", *pip, "install", "--prefer-binary", backend, pytorch.REQUIREMENT)
     (environment() / "installed").write_text(_identity(), encoding="utf-8")
 
 
@@ -96,10 +82,10 @@ def _identity() -> str:
         return f"{zlib.crc32(repr([entry.CRC for entry in wheel.infolist()]).encode()):08x} {sys.executable}"
 
 
-async def _nvidia_smi() -> str:
-    if not (program := shutil.which("nvidia-smi")):
+async def _driver_report() -> str:
+    if not shutil.which(pytorch.DRIVER_QUERY[0]):
         return ""
-    with Process([program, "--query", "--display=MEMORY"], log.file()) as process:
+    with Process(pytorch.DRIVER_QUERY, log.file()) as process:
         while process.exit_code is None:
             await tasks.pause()
     return "\n".join(process.lines)

@@ -71,4 +71,4 @@ def test_a_failed_install_says_why_and_the_next_one_works(addon, installer, tmp_
     [("", "cpu"), ("CUDA Version: 12.2", "cpu"), ("CUDA Version: 12.9", "cu126"), ("CUDA Version     : 13.1", "cu130")],
 )
 def test_torch_fits_the_driver(addon, printed, build):
-    assert addon.backend.installer.torch_build(printed) == build
+    assert addon.backend.pytorch.build_for(printed) == build
