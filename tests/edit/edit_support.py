@@ -50,7 +50,7 @@ def write_clip(file, frames, fps=20, rotation=0):
     with av.open(file, "w") as container:
         container.metadata["location"] = "+47.3697+008.5400/"
         stream = container.add_stream("libx264", fps, options={"crf": "14", "preset": "superfast", "g": "15"})
-        stream.height, stream.width = frames[0].shape[:2]
+        stream.codec_context.height, stream.codec_context.width = frames[0].shape[:2]
         if rotation:
             stream.set_display_rotation(rotation)
         for number, pixels in enumerate(frames):

@@ -53,6 +53,12 @@ def test_shaky_parts_and_cuts_are_passed_over_and_a_shaky_clip_gives_stills(tmp_
     assert "too unsteady" in (project / "edit/report.md").read_text()
 
 
+def test_a_clip_whose_tags_are_not_utf8_is_read(tmp_path):
+    write_clip(file := tmp_path / "old.mp4", [texture(0)] * 30)
+    file.write_bytes(file.read_bytes().replace(b"Lavf", b"L\xe9vf"))
+    assert pipeline.gather(file, tmp_path / "project").clips == 1
+
+
 def test_a_clip_with_a_rotation_flag_is_upright(tmp_path):
     frames = [frame.transpose(1, 0, 2) for frame in pan(40)]
     clip = write_clip(tmp_path / "a.mp4", [np.rot90(frame, -1) for frame in frames], rotation=90)

@@ -29,7 +29,7 @@ _KNEE = 0.6
 
 def duration(file: Path) -> float:
     """In seconds, or 0 if the file does not say. Refuses a video past the limit."""
-    with av.open(str(file), metadata_errors="ignore") as container:
+    with av.open(str(file)) as container:
         seconds = (container.duration or 0) / av.time_base
     if seconds > 60 * MAX_MINUTES:
         raise RoomreelError(f"{file} lasts {seconds / 60:.0f} minutes, over the limit of {MAX_MINUTES}. Trim it.")
@@ -37,7 +37,7 @@ def duration(file: Path) -> float:
 
 
 def rate(file: Path) -> float:
-    with av.open(str(file), metadata_errors="ignore") as container:
+    with av.open(str(file)) as container:
         return float(container.streams.video[0].guessed_rate or 30)
 
 
@@ -48,11 +48,11 @@ def decode(
 
     With `since`, most of those before that time are passed over. Anamorphic frames are stretched to square pixels.
     """
-    with av.open(str(file), metadata_errors="ignore") as container:
+    with av.open(str(file)) as container:
         stream = container.streams.video[0]
-        stream.thread_type = "AUTO"
+        stream.codec_context.thread_type = "AUTO"
         # Each decoding thread holds several full frames.
-        stream.thread_count = min(cv2.getNumberOfCPUs() + 1, 8)
+        stream.codec_context.thread_count = min(cv2.getNumberOfCPUs() + 1, 8)
         start, last, stretch = None, -np.inf, stream.sample_aspect_ratio or 1
         if since > _SEEK_MARGIN and stream.time_base and (first := next(container.decode(stream))).pts is not None:
             start = first.time

@@ -76,7 +76,7 @@ def read_sound(file: Path, seconds: float, layout: str = "stereo") -> Floats:
     """(channels, samples) of at most `seconds`."""
     resampler, parts, wanted, count = av.AudioResampler("fltp", layout, RATE), [], round(seconds * RATE), 0
     try:
-        with av.open(str(file), metadata_errors="ignore") as container:
+        with av.open(str(file)) as container:
             for frame in container.decode(audio=0):
                 parts += (fresh := resampler.resample(frame))
                 if (count := count + sum(part.samples for part in fresh)) >= wanted:

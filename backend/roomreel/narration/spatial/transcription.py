@@ -64,7 +64,7 @@ def _sound(file: Path) -> Floats:
     """The first sound track, in mono."""
     mono, parts = av.AudioResampler("flt", "mono", _RATE), [np.zeros(0, np.float32)]
     try:
-        with av.open(str(file), metadata_errors="ignore") as container:
+        with av.open(str(file)) as container:
             for frame in container.decode(audio=0) if container.streams.audio else ():
                 parts += [part.to_ndarray()[0] for part in mono.resample(frame)]
     except video.UNREADABLE:
