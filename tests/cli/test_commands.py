@@ -6,13 +6,16 @@ import shutil
 import signal
 import subprocess
 import sys
+from typing import get_type_hints
 
 import av
 import cv2
 import pytest
 
 from roomreel import pipeline
+from roomreel.batch import batch
 from roomreel.cli.arguments import parse
+from roomreel.cli.results import _WORDS
 from roomreel.core.images import read_image
 
 COMMAND = [sys.executable, "-m", "roomreel"]
@@ -80,6 +83,25 @@ def test_help_loads_no_heavy_library():
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
+def loaded_by(*arguments):
+    script = "import sys; from roomreel.cli.main import main; assert not main(); print(*sys.modules)"
+    ended = subprocess.run([sys.executable, "-c", script, *map(str, arguments)], capture_output=True, check=True)
+    return set(ended.stdout.decode(errors="replace").split())
+
+
+def test_a_command_loads_only_its_own_stages_and_no_model_when_all_is_done(project, tmp_path):
+    unused = {"torch", "transformers", "scipy.signal", "roomreel.batch"}
+    pipeline.path(project)
+    assert not loaded_by("path", project) & {*unused, "roomreel.edit", "roomreel.narration", "roomreel.inbetween"}
+    pipeline.tour(PHOTOS[0], tmp_path / "one", size=(128, 72))
+    assert not loaded_by("tour", PHOTOS[0], "-o", tmp_path / "one") & unused
+
+
+def test_every_job_loads_and_each_result_that_has_words_is_some_jobs():
+    results = [get_type_hints(job)["return"] for job in (*pipeline.JOBS.values(), batch)]
+    assert {kind.__name__ for result in results for kind in result.__mro__} >= _WORDS.keys()
+
+
 def test_photos_become_a_film_through_ctrl_c_at_every_stage(tmp_path):
     (source := tmp_path / "Séjour (2)").mkdir()
     for photo in PHOTOS[:10]:

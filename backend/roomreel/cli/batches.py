@@ -34,7 +34,7 @@ def with_settings(options: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in options.items() if name in _OWN} | {"settings": settings}
 
 
-def describe_batch(summary: "BatchSummary") -> str:
+def describe_batch(summary: "BatchSummary", _: Path) -> str:
     passed = f" Passed over: {', '.join(Path(one).name for one in summary.passed_over)}." * bool(summary.passed_over)
     if not summary.results:
         return f"All {len(summary.homes)} home(s) are in order.{passed}"

@@ -6,13 +6,15 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from roomreel.cli.arguments import parse
-from roomreel.cli.batches import describe_batch
 from roomreel.core.errors import Cancelled, RoomreelError
+
+_BATCH_JOBS = "batch", "render_on_ray"
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -34,11 +36,11 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _run(command: str, options: dict[str, Any], as_json: bool) -> int:
-    from roomreel.batch import BatchSummary, batch, render_on_ray
     from roomreel.cli.display import shown_progress
     from roomreel.cli.results import describe
-    from roomreel.pipeline import JOBS
 
+    job = getattr(import_module("roomreel.batch" if command in _BATCH_JOBS else "roomreel.pipeline"), command)
+    import_module("pycolmap")  # Now, since as it loads it takes SIGTERM over, and reports that as a crash.
     stop = threading.Event()
 
     def on_signal(*_: object) -> None:
@@ -50,16 +52,10 @@ def _run(command: str, options: dict[str, Any], as_json: bool) -> int:
 
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, on_signal)
-    jobs: dict[str, Callable[..., Any]] = {**JOBS, "batch": batch, "render_on_ray": render_on_ray}
     with shown_progress(stop.is_set) as progress:
-        result = jobs[command](**options, progress=progress)
-    if as_json:
-        print(result.model_dump_json(ensure_ascii=True))
-    elif isinstance(result, BatchSummary):
-        print(describe_batch(result))
-    else:
-        print(describe(result, Path(options.get("project", ""))))
-    return 1 if isinstance(result, BatchSummary) and result.failed else 0
+        result = job(**options, progress=progress)
+    print(result.model_dump_json(ensure_ascii=True) if as_json else describe(result, Path(options.get("project", ""))))
+    return 1 if command == "batch" and result.failed else 0
 
 
 def _serve(options: dict[str, Any], as_json: bool) -> None:

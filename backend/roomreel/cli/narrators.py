@@ -2,6 +2,12 @@
 
 from argparse import ArgumentParser
 from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from roomreel.narration.scoring.scores import NarrationEvaluation
+    from roomreel.narration.spatial.recipe import NarratorTraining
 
 _ROWS = {
     **{f"bleu_{n}": (f"BLEU-{n}", 3) for n in range(1, 5)},
@@ -42,23 +48,17 @@ def add_narrators(command: Callable[..., ArgumentParser]) -> None:
     score.add_argument("--once", action="store_true", help="show the judge each pair in one order only")
 
 
-def describe_narrators(result: object) -> str | None:
-    """None for the result of any other job."""
-    # The backend loads only after the arguments parse.
-    from roomreel.narration.scoring.scores import NarrationEvaluation
-    from roomreel.narration.spatial.recipe import NarratorTraining
+def describe_training(result: "NarratorTraining", _: Path) -> str:
+    taught = f"{result.tours} tour(s), {result.posed} with poses, in {sum(result.steps)} steps"
+    return f"Trained a narrator on {taught}, to a loss of {result.losses[-1]:.2f}. It is in {result.folder}."
 
-    match result:
-        case NarratorTraining():
-            taught = f"{result.tours} tour(s), {result.posed} with poses, in {sum(result.steps)} steps"
-            return f"Trained a narrator on {taught}, to a loss of {result.losses[-1]:.2f}. It is in {result.folder}."
-        case NarrationEvaluation():
-            lines = _table(f"{result.homes} home(s)", result.methods)
-            if result.first_share is not None:
-                lean = f"It chose the text shown first in {result.first_share:.0f}% of its answers."
-                lines.append(f"The judge compared {result.judgements} pair(s). {lean}")
-            return "\n".join(lines)
-    return None
+
+def describe_scores(result: "NarrationEvaluation", _: Path) -> str:
+    lines = _table(f"{result.homes} home(s)", result.methods)
+    if result.first_share is not None:
+        lean = f"It chose the text shown first in {result.first_share:.0f}% of its answers."
+        lines.append(f"The judge compared {result.judgements} pair(s). {lean}")
+    return "\n".join(lines)
 
 
 def _table(corner: str, methods: dict[str, dict[str, float]]) -> list[str]:

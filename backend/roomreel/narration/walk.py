@@ -6,7 +6,6 @@ from itertools import pairwise
 from typing import Literal, Self
 
 import numpy as np
-from scipy.signal import find_peaks
 from scipy.spatial import KDTree
 
 from roomreel.core.arrays import Bools, Floats, Ints, unit
@@ -72,6 +71,8 @@ class Walk:
 
     def doorways(self) -> list[int]:
         """The photos at which the way narrows to a door's width, and widens again."""
+        from scipy.signal import find_peaks  # It takes 0.3 s to load.
+
         return list(find_peaks(-self.sides.sum(axis=1), height=-_DOORWAY, prominence=1.0)[0])
 
     def threshold(self, seen: int, end: int) -> int:

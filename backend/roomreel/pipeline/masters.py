@@ -1,4 +1,4 @@
-"""The job that finishes a film whose picture another program renders, as Blender does from its sequencer."""
+"""The jobs that deliver a film for another editor, such as Blender's sequencer."""
 
 import time
 from collections.abc import Iterator
@@ -17,8 +17,10 @@ from roomreel.core.jobs import checked
 from roomreel.core.limits import MOST_FRAMES, FilmSize, Location
 from roomreel.core.progress import SILENT, Progress
 from roomreel.core.project import Project
-from roomreel.edit.delivery.master import write_master
+from roomreel.edit.delivery.master import write_master, write_own_master
 from roomreel.edit.delivery.video import Codec
+from roomreel.edit.material import Material
+from roomreel.splats.device import Device
 
 _PATIENCE_SECONDS = 3600
 """For one frame, which may be a Cycles render."""
@@ -61,6 +63,23 @@ def master(
 
     with (opened := Project.open(Path(project))).exclusive():
         write_master(opened, Path(output), pictures(), frames, size, codec=codec, sound=sound, progress=progress)
+    return MasterSummary(file=str(output), frames=frames)
+
+
+@checked
+def encode_master(
+    project: Location,
+    output: Location,
+    *,
+    size: FilmSize,
+    branded: bool = False,
+    codec: Codec = "h264",
+    device: Device = "auto",
+    progress: Progress = SILENT,
+) -> MasterSummary:
+    """As `master`, for an editor that has added nothing to `tour.json`, and so need render no frame."""
+    with (opened := Project.open(Path(project))).exclusive():
+        frames = write_own_master(Material(opened, progress), Path(output), size, codec, device, branded=branded)
     return MasterSummary(file=str(output), frames=frames)
 
 

@@ -100,8 +100,8 @@ def export(
     made.originals = deliver_originals(material, timeline, shelf, "originals", of_all=True)
     if made.films:
         made.outdated = shelf.left_behind([film.file for film in made.films], _edit_version(material, timeline))
-    for name in made.outdated:
-        material.progress.note(outdated_note(name))
+    for file in made.outdated:
+        material.progress.note(outdated_note(file))
     return made
 
 

@@ -1,4 +1,4 @@
-"""Delivering a picture that another program has finished, as the edit's own films are delivered."""
+"""Delivering a film for another editor, which finishes the picture or leaves that to the edit."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -17,7 +17,9 @@ from roomreel.edit.delivery.shelf import Shelf
 from roomreel.edit.delivery.video import FORMATS, Codec, Extras, join_video, write_video
 from roomreel.edit.material import Material
 from roomreel.edit.sound import read_sound
+from roomreel.edit.sources.library import open_sources
 from roomreel.edit.timeline import Timeline
+from roomreel.splats.device import Device
 
 
 def write_master(
@@ -32,11 +34,9 @@ def write_master(
     progress: Progress,
 ) -> None:
     """The `frames` pictures follow `tour.json`, and have their labels already. The tags name nobody."""
-    if not output.resolve().is_relative_to(project.root.resolve() / "delivery"):
-        require_free(output)
     material, timeline, form = Material(project, progress), Timeline.from_project(project), FORMATS[codec]
     cut = Cut(material, timeline, size, branded=False)
-    silent, shelf = project.folder(project.cache) / f"master{form.suffix}", Shelf(output.parent, material)
+    silent, shelf = project.folder(project.cache) / f"master{form.suffix}", _shelf_for(output, material)
     try:
         write_video(silent, pictures, size, timeline.fps, form)
         seconds = float(frames / timeline.rate)
@@ -46,5 +46,27 @@ def write_master(
             join_video(draft, [silent], frames, timeline.fps, form, Extras(mix, cut.tags, cut.chapters))
     finally:
         remove(silent)
+    _accompany(output, material, cut, shelf)
+
+
+def write_own_master(
+    material: Material, output: Path, size: Size, codec: Codec, device: Device, *, branded: bool
+) -> int:
+    """From `tour.json` alone, encoding only what has changed. Returns the number of frames."""
+    timeline, shelf = Timeline.from_project(material.project), _shelf_for(output, material)
+    cut = Cut(material, timeline, size, branded=branded)
+    with open_sources(material, timeline, size, device) as sources:
+        shelf.provide(output.name, *cut.plan(sources, codec))
+    _accompany(output, material, cut, shelf)
+    return cut.frames
+
+
+def _shelf_for(output: Path, material: Material) -> Shelf:
+    if not output.resolve().is_relative_to(material.project.root.resolve() / "delivery"):
+        require_free(output)
+    return Shelf(output.parent, material)
+
+
+def _accompany(output: Path, material: Material, cut: Cut, shelf: Shelf) -> None:
     deliver_captions(cut, shelf, f"{output.stem}.srt")
-    deliver_originals(material, timeline, shelf, f"{output.stem}-originals")
+    deliver_originals(material, cut.timeline, shelf, f"{output.stem}-originals")
