@@ -2,6 +2,7 @@
 
 import csv
 import json
+import multiprocessing
 import subprocess
 import sys
 from pathlib import Path
@@ -130,3 +131,22 @@ with watchdog(0.1):
 """
     ended = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert (ended.returncode, ended.stdout, "Timeout" in ended.stderr) == (1, "worked\n", True)
+
+
+def test_a_script_needs_no_main_guard(tmp_path):
+    make_homes(tmp_path / "homes", "a")
+    lines = "from roomreel.batch import batch", "print('once')", f"batch('homes', settings={QUICK!r})"
+    (tmp_path / "script.py").write_text("\n".join(lines))
+    ended = subprocess.run([sys.executable, "script.py"], cwd=tmp_path, capture_output=True, text=True)
+    assert (ended.stdout, ended.stderr) == ("once\n", "")
+    assert [row["status"] for row in table(tmp_path / "homes-results.csv")] == ["made"]
+
+
+def test_a_worker_that_is_terminated_prints_no_crash_report(tmp_path, capfd):
+    def terminate(update):
+        for child in multiprocessing.active_children() if not update.task.endswith("Starting") else ():
+            child.terminate()
+
+    made = batch(make_homes(tmp_path / "homes", "a"), settings=QUICK, retries=0, progress=Progress(terminate))
+    assert "Terminated" in made.homes[0].message
+    assert "SIGTERM" not in capfd.readouterr().err

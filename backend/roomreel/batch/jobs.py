@@ -50,8 +50,7 @@ def batch(
     """Make the film of each row of a CSV file, or of each folder or video in a folder.
 
     `settings` fill the empty cells, by column. `check` stops after checking. `retries` is how often a home is resumed
-    after its process dies, or reports no progress for `patience` minutes. Without the address `ray`, a script must call
-    this under `if __name__ == "__main__"`.
+    after its process dies, or reports no progress for `patience` minutes.
     """
     plan = read_plan(Path(homes), Path(output) if output else None, settings or {}, progress)
     results, passed_over = Results(plan, progress), list(map(str, plan.passed_over))

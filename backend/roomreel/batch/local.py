@@ -2,8 +2,10 @@
 
 import asyncio
 import math
+import sys
 from collections.abc import Generator, Mapping
 from functools import partial
+from types import ModuleType
 from typing import Any
 
 from roomreel.batch.home import Home, Outcome
@@ -20,7 +22,7 @@ def make_here(
     retries: int, homes: Mapping[int, Home], patience: float, progress: Progress
 ) -> Generator[Outcome, None, None]:
     """A worker that is silent for `patience` minutes counts as dead."""
-    worker = Worker()
+    worker = _started()
 
     def run(label: str, job: str, arguments: dict[str, Any]) -> dict[str, Any]:
         nonlocal worker
@@ -28,7 +30,7 @@ def make_here(
         while True:
             progress.update(f"{label}: Starting")
             if not worker.process.is_alive():
-                worker = Worker()
+                worker = _started()
             reply = asyncio.run(_ask(worker, m.Submit(job, arguments), label, patience, progress))
             if isinstance(reply, m.Result):
                 return reply.value
@@ -44,6 +46,15 @@ def make_here(
             yield home.make(row, partial(run, f"{place}/{len(homes)} {home.output.name}"))
     finally:
         worker.kill()
+
+
+def _started() -> Worker:
+    """The caller's script is hidden meanwhile. The worker would run it again, and with it a second batch."""
+    script, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
+    try:
+        return Worker()
+    finally:
+        sys.modules["__main__"] = script
 
 
 async def _ask(worker: Worker, request: m.Submit, label: str, patience: float, progress: Progress) -> m.Reply:
