@@ -18,6 +18,7 @@ from roomreel.core.project import Project
 from roomreel.edit.material import Material
 from roomreel.edit.moments import moments
 from roomreel.edit.timeline import Shot
+from roomreel.narration.models import Models
 from roomreel.narration.spatial.transcription import Transcriber
 
 MODELS = "ROOMREEL_ROOM_MODEL", "ROOMREEL_VISION_MODEL", "ROOMREEL_WRITER_MODEL"
@@ -66,6 +67,14 @@ def test_the_default_models_say_what_is_there(tmp_path, monkeypatch, capsys):
     assert all(sum(claim["phrase"] in summary for claim in claims) >= 3 for claims in seen.values())
     assert "bathtub" in cues["Bathroom"]["text"] and not re.search("fireplace|shower|fan|:", summary)
 
+    for name in ("claims.json", "drafts.json"):  # As after a stop: what the models answered is not asked again.
+        (project / "narration" / name).unlink()
+    with monkeypatch.context() as patch:
+        for model in ("likeness", "witness", "author"):
+            patch.delattr(Models, model)
+        pipeline.narrate(project)
+    assert (project / "narration/summary.md").read_text().lower() == summary
+
     monkeypatch.setenv("ROOMREEL_SPEECH_MODEL", "openai/whisper-tiny")
     heard = Transcriber("cpu").transcribe(project / "narration/voice.wav", SILENT).lower()
     said = re.findall(r"[a-z]+", " ".join(cue["text"] for cue in cues.values()).lower())
@@ -104,6 +113,17 @@ def test_an_edited_script_is_kept_spoken_again_and_moved_with_its_room(named):
     assert not any("faces" in (named / "narration" / name).read_text() for name in ("captions.srt", "summary.md"))
 
 
+def test_a_renamed_room_keeps_its_name_when_photos_come_and_go(named, tmp_path):
+    file = named / "narration/rooms.json"
+    file.write_text(file.read_text().replace('"Guest bedroom"', '"Nursery"'))
+    for number, name in enumerate(("Bathroom", "Guest bedroom 2", "Main bedroom"), 60):
+        shutil.copyfile(pipeline.SAMPLE_PHOTOS / f"{number:04}.jpg", tmp_path / "photos" / f"{name}.jpg")
+        pipeline.narrate(tmp_path / "photos", named)
+    rooms = {room["name"]: len(room["photos"]) for room in json.loads(file.read_text())["rooms"]}
+    assert rooms == {"Lounge": 1, "Kitchen": 1, "Nursery": 2, "Bathroom": 1, "Main bedroom": 1}
+    assert "Nursery" in [cue["room"] for cue in script_of(named)["cues"]]
+
+
 def test_what_a_left_out_photo_told_is_no_longer_said(tmp_path, monkeypatch):
     monkeypatch.setenv("ROOMREEL_VOICE", "")
     photos = photos_named(tmp_path / "photos", **{"Main kitchen": 37, "Main kitchen - hidden safe": 36})
@@ -135,9 +155,14 @@ def test_a_path_shows_each_photo_as_it_passes_it(project):
 
 def test_too_many_words_are_all_spoken_with_a_note_and_bad_cues_change_nothing(named):
     notes, first = [], script_of(named)["cues"][0]
-    long = {"id": first["id"], "end": 2, "text": "This sentence cannot be said in two seconds by anyone at all."}
+    long = {
+        "id": first["id"],
+        "start": 0.312,
+        "end": 2,
+        "text": "This sentence cannot be said in two seconds by anyone at all.",
+    }
     pipeline.speak(named, cues=[long], progress=Progress(on_note=notes.append))
-    assert any("over" in note for note in notes) and len(sound_of(named)) > 2.5 * 48_000
+    assert any("at 0.3 s runs" in note for note in notes) and len(sound_of(named)) > 2.5 * 48_000
     kept = script_of(named)
     assert kept["cues"][0]["photos"] == first["photos"]
     with pytest.raises(RoomreelError, match="does not end after it starts"):

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from roomreel.core.errors import RoomreelError
 from roomreel.core.progress import Progress
 from roomreel.narration.claims import Claim
-from roomreel.narration.facts import WHOLE_HOME, facts_by_room, read_facts, unopposed
+from roomreel.narration.facts import UNPLACED, WHOLE_HOME, facts_by_room, read_facts, unopposed
 from roomreel.narration.home import Home, Room
 from roomreel.narration.naming import labels_of
 from roomreel.narration.wording import says_who
@@ -88,12 +88,15 @@ def test_facts_that_are_not_plain_text_are_refused(tmp_path, saved):
 def test_facts_go_to_their_rooms_and_none_says_who_should_live_there():
     notes = []
     lines = ["kitchen: new in 2024", "Lounge: faces south", "Bedrooms: 3", "Bedroom: a sea view", "Ideal for families"]
+    lines += ["Master bedroom: a shower", "Conservatory: new roof"]
     assert facts_by_room(lines, HOME, HOME.room_of(), Progress(on_note=notes.append)) == {
         "kitchen": ["New in 2024.", "Gas hob."],
         "living": ["Faces south."],
-        WHOLE_HOME: ["Bedrooms: 3.", "Bedroom: a sea view."],
+        WHOLE_HOME: ["Bedrooms: 3."],
+        UNPLACED: ["Bedroom: a sea view.", "Master bedroom: a shower.", "Conservatory: new roof."],
     }
-    assert "bedroom-1, bedroom-2" in notes[0] and "Ideal for families" in notes[1]
+    assert notes[0].endswith("of bedroom-1 (b.jpg), bedroom-2 (c.jpg)") and "living (a.jpg)" in notes[1]
+    assert "Ideal for families" in notes[3]
 
 
 def test_fair_housing_is_about_people_and_not_rooms():

@@ -19,7 +19,7 @@ from roomreel.narration.home import Entry, Home, Room, Span
 from roomreel.narration.kinds import SEEN_KINDS
 from roomreel.narration.moving import moved_script
 from roomreel.narration.script import Cue, Script
-from roomreel.narration.timing import HURRY, fit_script
+from roomreel.narration.timing import HURRY, fit_script, unspoken
 from roomreel.narration.walk import Walk
 from roomreel.scene.model import View
 from roomreel.scene.space import FREE, SOLID, FreeSpace, Grid
@@ -162,6 +162,16 @@ def test_a_long_stay_is_spoken_of_all_through_and_each_thing_while_it_is_in_view
     assert [cue.text for cue in cues] == ["The hall: beams.", "Heated.", "Curtains.", "Built in 1920.", "Carpet."]
     assert cues[2].start < 33 < cues[2].end and cues[4].start < 80 < cues[4].end
     assert cues[0].start < 1 and max(after.start - cue.end for cue, after in pairwise(cues)) < 26
+
+
+def test_the_film_opens_on_the_homes_first_fact_and_those_left_unsaid_are_known():
+    facts = {"": ["At 14 Elm Street in the old town.", "Word " * 90], "?": ["Attic: boarded."], "c": ["Not shown."]}
+    drafts = write_drafts(HOME.rooms, CLAIMS, facts, None, None, SILENT)
+    script = fit_script(drafts, HOME, film([("a", 5.5), ("b", 15)]), seconds_of, lambda _: ())
+    assert script.cues[0].text == "The hall: a a0. At 14 Elm Street in the old town."
+    left = unspoken(drafts, script)
+    assert "Attic" not in script.cues[1].text and list(left) == [facts[""][1], "Not shown."]
+    assert "want of time" in left[facts[""][1]] and "does not show" in left["Not shown."]
 
 
 def test_a_long_stay_takes_more_facts_than_one_cue_could_hold():

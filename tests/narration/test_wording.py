@@ -12,7 +12,8 @@ from hypothesis import strategies as st
 from narrator_support import pictures, save_tiny_qwen
 from PIL import Image
 
-from roomreel.core.progress import SILENT
+from roomreel.core.errors import Cancelled
+from roomreel.core.progress import SILENT, Progress
 from roomreel.narration import texts
 from roomreel.narration.claims import Claim
 from roomreel.narration.drafts import write_drafts
@@ -21,7 +22,7 @@ from roomreel.narration.home import Home, Room, Span
 from roomreel.narration.loading import load_vlm
 from roomreel.narration.script import Cue
 from roomreel.narration.witness import Witness
-from roomreel.narration.wording import Notes, stated
+from roomreel.narration.wording import Notes, listed, stated
 
 NOTES = Notes(("a vanity", "twin sinks", "wood flooring"), "the bathroom")
 AWKWARD = '<b>Big</b> {\\an8} %s "room" \\N --> & \N{HOUSE BUILDING}'
@@ -57,6 +58,28 @@ def test_the_check_refuses_what_is_not_in_the_notes(sentence):
 def test_grammar(words, allowed):
     words = words.split("|")
     assert all(word in followers(words[:n], NOTES) for n, word in enumerate(words)) == allowed
+
+
+def test_also_does_not_come_between_a_verb_and_its_number():
+    notes = Notes(("bedside lighting", "curtains"))
+    assert followers(["there are", "also"], notes) == ["curtains"]
+    assert followers(["there is", "also"], notes) == ["bedside lighting"]
+    assert followers(["there are"], Notes(("carpet",))) == []
+
+
+def test_writing_stops_between_sentences_and_tells_a_second_bedroom_from_the_first():
+    rooms, asked = [Room(id=name, name="Bedroom", kind="bedroom", photos=["b.jpg"]) for name in "ab"], []
+    claims = {room.id: [Claim(phrase=phrase) for phrase in NOTES.claims] for room in rooms}
+    drafts = write_drafts(rooms, claims, {}, None, None, SILENT)
+    assert [drafts.rooms[name][-1].text for name in "ab"] == ["The bedroom.", "This bedroom."]
+
+    def write(notes, *_):
+        asked.append(notes)
+        return [listed(notes)]
+
+    with pytest.raises(Cancelled):
+        write_drafts(rooms, claims, {}, write, None, Progress(is_cancelled=lambda: bool(asked)))
+    assert len(asked) == 1
 
 
 @given(st.data(), st.sampled_from([NOTES, Notes(NOTES.claims[1:]), Notes(("a fan",), "the den", "upstairs")]))

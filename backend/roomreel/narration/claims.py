@@ -1,16 +1,18 @@
 """`narration/claims.json`: what two models agree that each room's best views show."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
 from pathlib import Path
 
 import numpy as np
-from pydantic import BaseModel, Field, JsonValue
+from pydantic import BaseModel, Field, JsonValue, TypeAdapter
 from scipy.special import softmax
 
 from roomreel.core.arrays import Floats, Pixels
+from roomreel.core.files import bytes_hash
 from roomreel.core.images import fit_within, read_image, resize
 from roomreel.core.models import ModelUnavailable
 from roomreel.core.progress import Progress
@@ -18,7 +20,7 @@ from roomreel.core.project import Project, Versioned
 from roomreel.narration.catalogue import CHOICES, FEATURES, Choice
 from roomreel.narration.home import Kind, NarrationFiles, Room
 from roomreel.narration.models import Models
-from roomreel.narration.steps import run_with_models
+from roomreel.narration.steps import remembered, run_with_models
 
 VIEWS, MOST_CLAIMS = 3, 6
 _ENOUGH = 3
@@ -52,6 +54,9 @@ class Sighting:
     """By how much the evidence in one photo clears its bar, in log-odds. Below 0 it needs a second photo."""
 
 
+_SIGHTINGS = TypeAdapter(list[Sighting])
+
+
 def find_claims(
     project: Project,
     rooms: Sequence[Room],
@@ -68,17 +73,44 @@ def find_claims(
     def make(models: Models | None) -> Claims:
         if not models:
             return Claims(rooms={})
+
+        def sight(kind: Kind, share: float, picture: Pixels) -> list[Sighting]:
+            progress.update("Looking at the rooms", share)
+            question = [models.identity("room", "vision"), kind, picture.shape, bytes_hash(picture.tobytes())]
+            return remembered(project, _SIGHTINGS, question, lambda: list(_sight(picture, kind, models)))
+
         found = {}
-        for room in progress.track("Looking at the rooms", rooms, len(rooms)):
+        for done, room in enumerate(progress.track("Looking at the rooms", rooms, len(rooms))):
             pictures = {name: read_image(photos[name]) for name in views[room.id]}
-            found[room.id] = claims_of(pictures, room.kind, models)
+            found[room.id] = claims_of(pictures, partial(sight, room.kind, done / len(rooms)))
         return Claims(rooms=found)
 
     settings: dict[str, JsonValue] = {room.id: [room.kind, *views[room.id]] for room in rooms}
     file, inputs = NarrationFiles.of(project).claims, [photos[name] for names in views.values() for name in names]
     return run_with_models(
-        project, "claims", file, Claims, make, models, ["room", "vision"], {"rooms": settings}, inputs, progress
-    )
+        project, "claims", file, Claims, make, models, ["room", "vision"], {"rooms": settings}, inputs, progress,
+        partial(corrected_claims, rooms),
+    )  # fmt: skip
+
+
+def corrected_claims(rooms: Sequence[Room], base: Claims, theirs: Claims, fresh: Claims) -> Claims:
+    """What the user deleted stays out. What they wrote stays in, unless all the photos that it rests on are gone."""
+    result = dict(fresh.rooms)
+    for key in dict.fromkeys([*base.rooms, *theirs.rooms]):
+        before, own = base.rooms.get(key, []), theirs.rooms.get(key, [])
+        # A room's id changes when the home gets a second of its kind.
+        photos = {photo for claim in before for photo in claim.photos}
+        heirs = [room for room in rooms if room.id == key or not photos.isdisjoint(room.photos)]
+        for room in heirs if own != before else ():
+            seen, known = {claim.phrase: claim for claim in result.get(room.id, ())}, {one.phrase for one in before}
+            result[room.id] = []
+            for claim in own:
+                if claim.phrase in seen:
+                    result[room.id].append(seen.pop(claim.phrase))
+                elif claim.phrase not in known and (not claim.photos or set(claim.photos) & set(room.photos)):
+                    result[room.id].append(claim)
+            result[room.id] += [claim for phrase, claim in seen.items() if phrase not in known]
+    return Claims(rooms=result)
 
 
 def further_views(room: Room, in_order: Sequence[str]) -> list[str]:
@@ -89,11 +121,11 @@ def further_views(room: Room, in_order: Sequence[str]) -> list[str]:
     return [room.photos[own.min()] for own in stretches if own.min() >= VIEWS][:_MOST_FURTHER]
 
 
-def claims_of(pictures: Mapping[str, Pixels], kind: Kind, models: Models) -> list[Claim]:
+def claims_of(pictures: Mapping[str, Pixels], sight: Callable[[Pixels], list[Sighting]]) -> list[Claim]:
     """If a room's best pictures give too few, each half of the first is looked at too, as a closer view."""
 
     def look(some: Sequence[tuple[str, Pixels]]) -> list[tuple[str, list[Sighting]]]:
-        return [(name, list(_sight(picture, kind, models))) for name, picture in some]
+        return [(name, sight(picture)) for name, picture in some]
 
     def besides(claims: list[Claim], more: Sequence[Claim]) -> list[Claim]:
         return claims + [claim for claim in more if claim.topic not in {old.topic for old in claims}]
@@ -154,7 +186,7 @@ def _sight(picture: Pixels, kind: Kind, models: Models) -> Iterator[Sighting]:
     parts = likeness.embed(_parts(picture))
     fits = dict(zip(said, likeness.fit(parts, list(said)).T, strict=True))
     for one in (one for one in features if one.asked in said):
-        yield Sighting(one.phrase, one.topic, one.worth, said[one.asked] + fits[one.asked].max() - one.bar)
+        yield Sighting(one.phrase, one.topic, one.worth, float(said[one.asked] + fits[one.asked].max() - one.bar))
     for choice, answer in zip(choices, answers[len(things) :], strict=True):
         if choice.subject in said and min(said[choice.subject], _MOST_TRUST) + fits[choice.subject].max() > _IN_SIGHT:
             captions = [choice.seen_as.format(word) for word in choice.answers]

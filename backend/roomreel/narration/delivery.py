@@ -14,8 +14,10 @@ from roomreel.narration.moving import moved_script
 from roomreel.narration.script import Script, read_script
 from roomreel.narration.stage import NarrationSummary
 from roomreel.narration.steps import write_stage
-from roomreel.narration.timing import Moments, fit_script
+from roomreel.narration.timing import Moments, fit_script, unspoken
 from roomreel.narration.voice import NONE, Voice, write_voice
+
+_MOST_NOTES = 5
 
 
 def deliver(
@@ -32,7 +34,7 @@ def deliver(
     elif script and script.timed_for == list(spans) and not refit:
         timed = script
     else:
-        timed = fit_script(drafts, home, spans, voice.seconds, moments)
+        timed = _fitted(drafts, home, spans, voice, moments, progress)
     if timed != script:
         write_document(files.script, timed)
 
@@ -42,6 +44,21 @@ def deliver(
     write_stage(project, "captions", readable | {files.chapters: texts.chapter_list(timed.chapters)}, progress)
     words = sum(len(cue.text.split()) for cue in timed.cues)
     return NarrationSummary(cues=len(timed.cues), words=words, missing=[] if asked == NONE else missing)
+
+
+def _fitted(
+    drafts: Drafts, home: Home, spans: Sequence[Span], voice: Voice, moments: Moments, progress: Progress
+) -> Script:
+    def seconds(text: str) -> float:
+        progress.update("Timing the narration")
+        return voice.seconds(text)
+
+    left = list(unspoken(drafts, script := fit_script(drafts, home, spans, seconds, moments)).items())
+    for fact, why in left[:_MOST_NOTES]:
+        progress.note(f"'{fact}' {why}")
+    if len(left) > _MOST_NOTES:
+        progress.note(f"{len(left) - _MOST_NOTES} more of your facts are not spoken")
+    return script
 
 
 def _speak(project: Project, script: Script, voice: Voice, progress: Progress) -> list[str]:

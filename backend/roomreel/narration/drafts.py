@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Literal
 
 from pydantic import BaseModel
@@ -19,6 +20,7 @@ Write = Callable[[Notes, set[str], set[str]], list[str]]
 """From notes, words to avoid and words not to start with, to sentences."""
 Propose = Callable[[Room, Notes], str]
 """A trained narrator's text about a room."""
+_TASK = "Writing the narration"
 _LEAD, _ROOM = 3, "<room>"
 _INDOORS = {"in", "step into", "the room", *POINTING, *CLOSING}
 _REMEMBERED = 3
@@ -52,10 +54,13 @@ def write_drafts(
     """The rooms of `long_stays` also get a sentence for each claim alone."""
     desk = _Desk(write)
     lines = {room: [Line(text=fact, role="given") for fact in own] for room, own in facts.items()}
-    for room in progress.track("Writing the narration", rooms, len(rooms)):
+    for done, room in enumerate(progress.track(_TASK, rooms, len(rooms))):
+        report = partial(progress.update, _TASK, done / len(rooms))
         own = claims.get(room.id, ())
         styled = list(_styled(room, own, propose)) if propose and own else []
-        plain = [line for line in desk.lines(room, own, room.id in long_stays) if not styled or line.role == "lead"]
+        plain = [
+            line for line in desk.lines(room, own, room.id in long_stays, report) if not styled or line.role == "lead"
+        ]
         lines[room.id] = [*styled, *plain, *lines.get(room.id, ())]
     return Drafts(rooms=lines)
 
@@ -87,22 +92,26 @@ class _Desk:
     said: Counter[str] = field(default_factory=Counter)
     openings: list[str] = field(default_factory=list)
 
-    def lines(self, room: Room, claims: Sequence[Claim], long_stay: bool) -> list[Line]:
-        claims, name, way = self._fresh(claims), spoken_name(room), self._way(room.entry)
+    def lines(self, room: Room, claims: Sequence[Claim], long_stay: bool, report: Callable[[], None]) -> list[Line]:
+        """`report` is called before each sentence, which is where a job can stop."""
+        claims, name, way = self._fresh(claims), self._name(room), self._way(room.entry)
         ways, avoid = [way, ""] if way else [""], set(_INDOORS) if room.kind in {*OUTDOORS, "stairs"} else set()
         stale = avoid.union(*self.verbs[-_REMEMBERED:])
         not_first = {name if opening == _ROOM else opening for opening in self.openings[-1:]}
         not_first |= {"in"} & set(self.openings[-3:])
 
         def write(own: Sequence[Claim], name: str, way: str, avoid: set[str], *, tersely: bool = False) -> Line:
+            report()
             notes = Notes(tuple(claim.phrase for claim in own), name, way)
             texts = self._sentences(notes, avoid, {"in"} if tersely else not_first)
             return _line(min(texts, key=len) if tersely else texts[0], own, room, notes)
 
         full = [write(claims[:_LEAD], name, one, stale) for one in ways if claims]
         short = [write(some, name, "", stale, tersely=True) for some in _abridged(claims)]
-        stale |= _turns_in(full + short)
-        more = [write(claims[n : n + _LEAD], "", "", stale) for n in range(_LEAD, len(claims), _LEAD)]
+        more: list[Line] = []
+        for some in (claims[n : n + _LEAD] for n in range(_LEAD, len(claims), _LEAD)):
+            if len(some) > 1 or not long_stay:
+                more.append(write(some, "", "", stale | _turns_in(full + short + more)))
         singles: list[Line] = []
         if long_stay and len(claims) > 1:
             short[-1:] = [write(claims[:1], name, one, avoid) for one in ways]
@@ -119,6 +128,11 @@ class _Desk:
         claims = [*claims[:_LEAD], *(claim for claim in claims[_LEAD:] if self.said[claim.phrase] < 2)]
         self.said.update(claim.phrase for claim in claims)
         return claims
+
+    def _name(self, room: Room) -> str:
+        """A second "the bedroom" would sound like the first again, and "another" would count rooms."""
+        self.said[name := spoken_name(room)] += 1
+        return name if self.said[name] == 1 or room.entry else re.sub("^the ", "this ", name)
 
     def _way(self, entry: Entry | None) -> str:
         self.said[way := way_to(entry)] += 1

@@ -12,10 +12,12 @@ from roomreel.narration.home import Home, Room
 from roomreel.narration.naming import kind_called, labels_of
 from roomreel.narration.wording import says_who
 
-WHOLE_HOME = ""
+WHOLE_HOME, UNPLACED = "", "?"
+"""In place of a room's id. Facts of a room that cannot be told would be false over another, so they are not spoken."""
 _MOST_BYTES, _LONGEST_FACT = 100_000, 1000
 _CONTACT = re.compile(r"\S@\w|https?:|www\.|\.com\b|(\d[ ().-]{0,2}){9}", re.IGNORECASE)
 _EVERYWHERE = re.compile(r"\b(throughout|every(where)?|each|all|no)\b", re.IGNORECASE)
+_OTHER_ROOMS = re.compile(r"room\b|\b(annexe?|conservatory|office|orangery|sauna|shed|studio|suite|workshop)\b", re.I)
 _ALSO_CALLED = {
     "floor": "floor|carpet|laminate|vinyl|parquet|hardwood",
     "countertops": "counter|worktop",
@@ -47,10 +49,15 @@ def facts_by_room(lines: Sequence[str], home: Home, shown: Collection[str], prog
     for line in lines:
         head, _, rest = (part.strip() for part in line.partition(":"))
         rooms = _rooms_called(head, home) if rest else []
-        if len(rooms) > 1:
-            ids = ", ".join(room.id for room in rooms)
-            progress.note(f"'{head}' may be any of {ids}, so its fact is said of the home. Start it with one of those")
-        given.append((rooms[0].id, rest) if len(rooms) == 1 else (WHOLE_HOME, line))
+        if len(rooms) == 1:
+            given.append((rooms[0].id, rest))
+        elif rooms or (rest and _is_of_a_room(head)):
+            known = ", ".join(f"{room.id} ({room.photos[0]})" for room in rooms or home.rooms)
+            cause = "may be several rooms" if rooms else "is no room's name"
+            progress.note(f"'{line}' is in the summary but not spoken: '{head}' {cause}. Start it with one of {known}")
+            given.append((UNPLACED, line))
+        else:
+            given.append((WHOLE_HOME, line))
     room_of = home.room_of()
     labels = {photo: label for photo, label in labels_of(room_of).items() if photo in shown}
     given += [(room_of[photo].id, fact) for photo, label in labels.items() for fact in label.facts]
@@ -83,6 +90,11 @@ def _rooms_called(name: str, home: Home) -> list[Room]:
     exact = [room for room in home.rooms if name.casefold() in (room.id.casefold(), room.name.casefold())]
     alone = len(name.split()) == 1 and not name.endswith("s")  # Not "Bedrooms: 3", nor "Kitchen size: 4 m".
     return exact or [room for room in home.rooms if alone and room.kind == kind_called(name)]
+
+
+def _is_of_a_room(head: str) -> bool:
+    """As "Master bedroom" is, and "Bedrooms" or a sentence that has a colon is not."""
+    return len(head.split()) <= 4 and bool(kind_called(head) or _OTHER_ROOMS.search(head))
 
 
 def _sentence(fact: str) -> str:

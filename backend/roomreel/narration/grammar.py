@@ -32,7 +32,10 @@ def followers(words: Sequence[str], notes: Notes) -> list[str]:
     if last in (notes.way, "next"):
         return [",", "is", "lies"] if room else [","]
     if last in ("there is", "there are"):
-        return [fact for fact in facts if _is_plural([fact]) == (last == "there are")] + ["also"] * (not notes.room)
+        agreeing = [fact for fact in facts if _is_plural([fact]) == (last == "there are")]
+        return agreeing + ["also"] * bool(agreeing and not notes.room)
+    if last == "also" and words[-2] in ("there is", "there are"):
+        return followers(words[:-1], notes)[:-1]
     if last in (*OWNING, *POINTING, *ADDING) or (last == "also" and has_verb):
         return facts
     if last in ("in", *ARRIVING):

@@ -32,6 +32,12 @@ class Models:
         asked = {"room": None, "vision": self.vision, "writer": self.writer}[role]
         return asked or named_model(f"ROOMREEL_{role.upper()}_MODEL", "default")
 
+    def identity(self, *roles: Role) -> list[str]:
+        """What their answers depend on."""
+        from roomreel.core.hardware import torch_device
+
+        return [torch_device(self.device).type, *map(self.setting, roles)]
+
     def unload(self) -> None:
         """Free their memory."""
         for name in ("likeness", "witness", "author"):

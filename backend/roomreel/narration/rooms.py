@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -67,11 +68,34 @@ def find_rooms(project: Project, photos: Mapping[str, Path], progress: Progress,
     settings: dict[str, JsonValue] = {"names": value_hash(list(photos))}
     inputs = [*photos.values(), *scene_files]
     home, _ = run_with_models(
-        project, "rooms", file, Home, make, models or Models(), ["room"], settings, inputs, progress
+        project, "rooms", file, Home, make, models or Models(), ["room"], settings, inputs, progress, corrected_rooms
     )
     if stray := next((photo for photo in home.room_of() if photo not in photos), None):
         raise RoomreelError(f"{file} names {stray}, which is not one of the project's photos. Mend it, or delete it.")
     return home
+
+
+def corrected_rooms(base: Home, theirs: Home, fresh: Home) -> Home:
+    """A room that the user changed stays as it is, with those of its photos that are left and any new ones of it."""
+    before, own, present = base.room_of(), theirs.room_of(), fresh.room_of()
+    kept = {
+        room.id: room.model_copy(update={"photos": photos})
+        for room in theirs.rooms
+        if room not in base.rooms and (photos := [photo for photo in room.photos if photo in present])
+    }
+    settled = {photo for room in kept.values() for photo in room.photos} | (before.keys() - own.keys())
+    rooms: dict[str, Room] = {}
+    for room in fresh.rooms:
+        heirs = [kept[own[photo].id] for photo in room.photos if photo in own and own[photo].id in kept]
+        rooms |= {heir.id: heir for heir in heirs}
+        rest = [photo for photo in room.photos if photo not in settled]
+        if before.keys().isdisjoint(rest) and (heir := next((one for one in heirs if one.kind == room.kind), None)):
+            heir.photos += rest
+        elif rest:
+            names = (f"{room.id}-{number}" if number > 1 else room.id for number in count(1))
+            name = next(name for name in names if name not in kept and name not in rooms)
+            rooms[name] = room.model_copy(update={"id": name, "photos": rest})
+    return Home(rooms=list(rooms.values()), appeal=fresh.appeal)
 
 
 def rooms_along(project: Project, home: Home, camera_path: CameraPath) -> list[str]:
@@ -101,9 +125,9 @@ def _look(files: Sequence[Path], models: Models, progress: Progress) -> Looks:
     return Looks(embedded, softmax(kinds, axis=1), expit((good - likeness.fit(embedded, _POOR).max(axis=1) - 2) / 2))
 
 
-def _blind(count: int) -> Looks:
-    kinds = np.tile([float(kind == "unknown") for kind in SEEN_KINDS], (count, 1))
-    return Looks(np.zeros((count, 1)), kinds, np.full(count, 0.5))
+def _blind(photos: int) -> Looks:
+    kinds = np.tile([float(kind == "unknown") for kind in SEEN_KINDS], (photos, 1))
+    return Looks(np.zeros((photos, 1)), kinds, np.full(photos, 0.5))
 
 
 def _second_opinion(

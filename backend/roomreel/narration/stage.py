@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from pydantic import BaseModel, JsonValue
+from pydantic import BaseModel, JsonValue, TypeAdapter
 
 from roomreel.core.errors import RoomreelError
 from roomreel.core.files import value_hash
@@ -13,13 +13,15 @@ from roomreel.core.progress import Progress
 from roomreel.core.project import Project
 from roomreel.narration.choices import Choices
 from roomreel.narration.claims import VIEWS, find_claims
-from roomreel.narration.drafts import Drafts, Propose, write_drafts
+from roomreel.narration.drafts import Drafts, Propose, Write, write_drafts
 from roomreel.narration.facts import facts_by_room, read_facts, unopposed
 from roomreel.narration.home import Home, NarrationFiles, Room, Span
 from roomreel.narration.models import Models
-from roomreel.narration.steps import run_with_models, write_stage
+from roomreel.narration.steps import remembered, run_with_models, write_stage
 from roomreel.narration.wording import Notes
 from roomreel.scene.model import Scene
+
+_SENTENCES = TypeAdapter(list[str])
 
 
 class NarrationSummary(BaseModel):
@@ -58,7 +60,7 @@ def draft_narration(
 
     def make(models: Models | None) -> Drafts:
         propose = _proposer(project, narrator, photos, models) if narrator and models else None
-        write = models.author.write if models and any(claims.values()) else None
+        write = _writer(project, models) if models else None
         return write_drafts(rooms, claims, facts, write, propose, progress, long_stays)
 
     settings: dict[str, JsonValue] = {
@@ -80,6 +82,7 @@ def redraft(project: Project, photos: Mapping[str, Path], spans: Sequence[Span],
     """Draft again as last time if photos have since been added, left out or blurred. Returns whether it did."""
     if not (last := project.last_settings("drafts")) or last.get("shown") == _version(photos):
         return False
+    progress.note("Photos were added, left out or blurred, so the narration is checked against those that changed")
     chosen = Choices.from_project(project)
     narrator = Path(chosen.narrator) if chosen.narrator else None
     draft_narration(project, photos, spans, Models("auto", chosen.vision, chosen.writer), narrator, progress)
@@ -89,6 +92,14 @@ def redraft(project: Project, photos: Mapping[str, Path], spans: Sequence[Span],
 def _version(photos: Mapping[str, Path]) -> str:
     """A blurred photo is a file of another name."""
     return value_hash({name: [file.name, file.stat().st_size] for name, file in photos.items()})
+
+
+def _writer(project: Project, models: Models) -> Write:
+    def write(notes: Notes, avoid: set[str], not_first: set[str]) -> list[str]:
+        question = [models.identity("writer"), notes.claims, notes.room, notes.way, sorted(avoid), sorted(not_first)]
+        return remembered(project, _SENTENCES, question, lambda: models.author.write(notes, avoid, not_first))
+
+    return write
 
 
 def _proposer(project: Project, folder: Path, photos: Mapping[str, Path], models: Models) -> Propose:

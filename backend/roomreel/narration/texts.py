@@ -9,7 +9,7 @@ import numpy as np
 import pysubs2
 
 from roomreel.narration.drafts import Drafts
-from roomreel.narration.facts import WHOLE_HOME
+from roomreel.narration.facts import UNPLACED, WHOLE_HOME
 from roomreel.narration.home import Home, Span
 from roomreel.narration.script import Chapter, Cue
 from roomreel.narration.timing import fullest, text_of, true_lines
@@ -37,7 +37,8 @@ def chapter_list(chapters: Sequence[Chapter]) -> str:
 
 def summary(drafts: Drafts, home: Home, spans: Sequence[Span]) -> str:
     """The user's facts about the home, then a paragraph for each room of the film, in its order."""
-    paragraphs, rooms = [text_of(drafts.rooms.get(WHOLE_HOME, ()))], {room.id: room for room in home.rooms}
+    paragraphs = [text_of([*drafts.rooms.get(WHOLE_HOME, ()), *drafts.rooms.get(UNPLACED, ())])]
+    rooms = {room.id: room for room in home.rooms}
     for index, span in enumerate(spans):
         if room := rooms.pop(span.room, None):
             paragraphs.append(text_of(fullest(true_lines(drafts, room, spans[:index]))))

@@ -7,7 +7,7 @@ from itertools import pairwise, product
 import numpy as np
 
 from roomreel.narration.drafts import Drafts, Line
-from roomreel.narration.facts import WHOLE_HOME, has_contact
+from roomreel.narration.facts import UNPLACED, WHOLE_HOME, has_contact
 from roomreel.narration.home import Home, Room, Span
 from roomreel.narration.script import LONGEST_TEXT, Chapter, Cue, Script
 
@@ -30,9 +30,12 @@ def fit_script(
     drafts: Drafts, home: Home, spans: Sequence[Span], seconds_of: Callable[[str], float], moments: Moments
 ) -> Script:
     """As much of each room's drafts as there is time to say: in one cue, or spread over a long stay in several."""
-    general, cues = [line for line in drafts.rooms.get(WHOLE_HOME, ()) if not has_contact(line.text)], []
+    general = [line for line in drafts.rooms.get(WHOLE_HOME, ()) if not has_contact(line.text)]
+    cues: list[Cue] = []
     for room, index, start, end in speaking_times(home, spans):
         lines = [line for line in true_lines(drafts, room, spans[:index]) if not has_contact(line.text)]
+        if not cues:  # The film opens on the facts of the home, even if less is then said of its first room.
+            lines += general
         if spans[index].is_long:
             parts = _spread(lines, general, start, end, seconds_of, moments)
         else:
@@ -49,6 +52,23 @@ def fit_script(
             )
             cues.append(cue)
     return Script(cues=cues, chapters=chapters_of(home, spans), timed_for=list(spans)).sealed()
+
+
+def unspoken(drafts: Drafts, script: Script) -> dict[str, str]:
+    """The user's facts, of the home or of a known room, that are in no cue. Each has why, as the end of a sentence."""
+    said, left = " ".join(cue.text for cue in script.cues), {}
+    shown = {WHOLE_HOME, *(span.room for span in script.timed_for)}
+    for room, lines in drafts.rooms.items():
+        for fact in (line.text for line in lines if line.role == "given" and line.text not in said):
+            if room in shown and has_contact(fact):
+                left[fact] = "is only in the summary, as the unbranded cut has the same voice and may give no contact"
+            elif room in shown:
+                left[fact] = (
+                    "is only in the summary, for want of time. Shorten it, or lengthen a shot in the storyboard"
+                )
+            elif room != UNPLACED:
+                left[fact] = f"is not used, as the film does not show the room '{room}'"
+    return left
 
 
 def speaking_times(home: Home, spans: Sequence[Span]) -> Iterator[tuple[Room, int, float, float]]:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import av
+import av.filter
 import numpy as np
 from safetensors.numpy import load_file, save_file
 
@@ -55,7 +56,7 @@ class Voice:
         file = self._cache / f"{value_hash([self.identity, text])}.safetensors"
         if not file.exists():
             piper = self._piper
-            from piper import SynthesisConfig
+            from piper import SynthesisConfig  # type: ignore[import-untyped]
 
             # Piper reads what stands in double brackets as phonemes. With no noise in the timing, lengths repeat.
             chunks = piper.synthesize(re.sub(r"[][]", " ", text), SynthesisConfig(noise_w_scale=0.0))
@@ -103,7 +104,7 @@ def write_voice(file: Path, cues: Sequence[Cue], voice: Voice, progress: Progres
             take = _filtered(take, RATE, "atempo", str(min(hurry * 1.01, _FASTEST)))
         if hurry > _FASTEST:
             late = len(take) / RATE - (cue.end - cue.start)
-            progress.note(f"The cue at {cue.start:g} s runs {late:.1f} s over. Shorten its text, or give it longer")
+            progress.note(f"The cue at {cue.start:.1f} s runs {late:.1f} s over. Shorten its text, or give it longer")
         takes.append(take)
     with atomic(file) as draft, wave.open(str(draft), "wb") as track:
         track.setparams((1, 2, RATE, 0, "NONE", ""))
