@@ -22,6 +22,7 @@ from roomreel.core.progress import Progress
 from roomreel.core.project import Project
 from roomreel.edit.delivery.video import FORMATS, Extras, join_video, write_video
 from roomreel.edit.graphics.brand import Brand
+from roomreel.edit.graphics.designs import Designer
 from roomreel.edit.graphics.lettering import Lettering
 from roomreel.edit.sound import RATE, read_sound
 from roomreel.edit.sources.splats import cameras_for
@@ -193,6 +194,15 @@ def test_a_title_stays_text(text):
     notes, plain = [], Lettering(None, print).set("a", 20, 900, "#ffffff")
     assert Lettering(None, notes.append).set(text, 20, 900, "#ffffff").width > plain.width + 4 * (len(text) - 1)
     assert not notes
+
+
+@pytest.mark.parametrize("text", ["Kitchen", "A very long name " * 11])
+def test_a_title_can_be_read_over_a_white_floor(text):
+    title = Designer(Brand(), Path(), (640, 360), print).title(text)
+    grey = np.array(Image.alpha_composite(Image.new("RGBA", title.size, "white"), title).convert("L"))
+    rows, columns = np.nonzero(np.array(title)[..., 0] == 255)
+    behind = np.median(grey[rows.min() : rows.max(), columns.min() : columns.max()]) / 255
+    assert 1.05 / (behind**2.2 + 0.05) > 4.5 and columns.max() < 0.96 * 640  # WCAG's contrast for any text.
 
 
 def test_a_long_title_fits_and_a_letter_without_a_font_is_named():

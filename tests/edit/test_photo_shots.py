@@ -134,6 +134,16 @@ def test_an_upright_photo_stands_whole_in_a_wide_film_and_fills_a_tall_one(tmp_p
     assert frames_of(project, 0, [20])[0][:, :8].std() > 15
 
 
+@pytest.mark.parametrize(("name", "kept"), [("front.png", True), ("garden.png", False)])
+def test_the_front_of_a_house_keeps_its_roof(tmp_path, name, kept):
+    photo = np.full((480, 640, 3), (120, 170, 240), np.uint8)
+    photo[300:] = 70, 120, 40
+    photo[200:380] = texture(0, (640, 180)) * [1, 1, 0]
+    cv2.fillPoly(photo, [np.array([[120, 200], [320, 50], [520, 200]])], (150, 70, 40))
+    frames = frames_of(gathered(tmp_path, {name: photo}), 0, [0, 149])
+    assert all(frame[0, :, 2].min() > 200 for frame in frames) == kept
+
+
 def test_a_depth_model_gives_parallax_where_one_loads(tmp_path, tiny_depth_model, monkeypatch):
     monkeypatch.setenv("ROOMREEL_DEPTH_MODEL", str(tiny_depth_model))
     project = gathered(tmp_path, {"a.png": texture(0)})

@@ -102,6 +102,13 @@ def test_the_users_changes_outlive_new_photos_and_a_new_length(tmp_path):
     assert "5-kitchen" not in ids(pipeline.edit(project, wishes={"seconds": None}))
 
 
+def test_a_length_of_the_users_outlives_any_number_of_new_proposals(listed):
+    change_board(listed, lambda board: board["shots"][0].update(seconds=2))
+    for seconds in (20, 18, None, 22):
+        pipeline.edit(listed, wishes={"seconds": seconds})
+        assert pipeline.read_settings(listed).storyboard.shots[0].seconds == 2
+
+
 def test_a_line_needs_only_its_photo(listed):
     change_board(listed, lambda board: board.update(shots=[{"photo": "6 FRONT.JPG"}, {"photo": "6 front.jpg"}]))
     assert [shot.photos for shot in pipeline.edit(listed).shots] == [["6 front.jpg"]] * 2

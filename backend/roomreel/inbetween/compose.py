@@ -46,7 +46,7 @@ def compose(first: Layer, second: Layer, share: float, sweep: Floats) -> Frame:
 
     difference, skies = second.colours - first.colours, first.sky * second.sky
     tint = around(difference.clip(-_TINT, _TINT), 4 * reach)
-    greys = np.asarray(cv2.transform(np.abs(difference - tint), np.full((1, 3), 1 / 3)))
+    greys: Floats = np.asarray(cv2.transform(np.abs(difference - tint), np.full((1, 3), 1 / 3)))
     unlike = around(greys, reach / 2) * (1 - skies)
     torn = np.clip((unlike - _AGREE) / (_DISAGREE - _AGREE), 0, 1)
     ahead = (second.nearness - first.nearness) / (0.1 * np.maximum(first.nearness, second.nearness) + 1e-3)

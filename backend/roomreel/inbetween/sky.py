@@ -15,7 +15,7 @@ _HORIZON = 0.1
 _LEAST_AREA = 0.03
 
 
-def find_sky(pixels: Pixels, drops: Floats) -> Bools:
+def find_sky(pixels: Pixels, drops: Floats, *, outdoors: bool = False) -> Bools:
     """Soft, bright, grey or blue, and open to the top. `drops` is each ray's slope below the horizon."""
     smooth = cv2.GaussianBlur(pixels, (0, 0), 0.8)
     red, green, blue = smooth.transpose(2, 0, 1).astype(int)
@@ -38,7 +38,7 @@ def find_sky(pixels: Pixels, drops: Floats) -> Bools:
     cv2.grabCut(pixels, marks, (0, 0, 0, 0), np.zeros((1, 65)), np.zeros((1, 65)), 2, cv2.GC_INIT_WITH_MASK)
     alike = marks % 2 == 1
     sky = ndimage.binary_propagation(core, mask=ndimage.binary_dilation(alike, iterations=2)) & alike
-    return np.asarray(sky & (not _is_indoors(pixels, sky)))
+    return np.asarray(sky & (outdoors or not _is_indoors(pixels, sky)))
 
 
 def _is_indoors(pixels: Pixels, sky: Bools) -> bool:

@@ -5,13 +5,14 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-import segno
 from PIL import Image, ImageDraw, ImageFilter
 
 from roomreel.core.arrays import Size
 from roomreel.edit.graphics.brand import Brand, read_logo
 from roomreel.edit.graphics.lettering import Lettering
 
+LOOK = 2
+"""Raise it when a design changes, or a film would mix kept frames of one with new frames of the other."""
 _WHITE = "#ffffff"
 
 
@@ -31,13 +32,15 @@ class Designer:
         self._width = size[0] - 2 * self._side
 
     def title(self, text: str) -> Image.Image:
-        words = self._text.set(text, 5.4 * self._unit, self._width, _WHITE, bold=True)
-        block = self._stacked([words, self._rule()], 0.9, centred=False)
-        return self._placed(block, (self._side, self._bottom - block.height), shade=0.42)
+        words = self._text.set(text, 5.4 * self._unit, self._width - 5 * self._unit, _WHITE, bold=True)
+        block = self._on_plate(self._stacked([words, self._rule()], 0.5, centred=False), 2.2, 1.4)
+        return self._placed(block, (self._side, self._bottom - block.height))
 
     def label(self, text: str, address: str) -> Image.Image:
         parts = [self._on_plate(self._plain.set(text, 2.9 * self._unit, 0.62 * self._width, _WHITE, bold=True))]
         if address:
+            import segno  # Few films have a code, and it is slow to load.
+
             code = np.array(list(segno.make_qr(address, error="m").matrix_iter(border=3)), np.uint8)
             module = max(round(15 * self._unit / len(code)), 2)
             picture = Image.fromarray(np.kron(255 - 255 * code, np.ones((module, module), np.uint8))).convert("RGBA")
@@ -77,10 +80,11 @@ class Designer:
     def _rule(self) -> Image.Image:
         return Image.new("RGBA", (round(7 * self._unit), max(round(0.37 * self._unit), 1)), self._brand.accent_colour)
 
-    def _on_plate(self, image: Image.Image, across: float = 1.6) -> Image.Image:
-        x, y = round(across * self._unit), round(0.7 * self._unit)
+    def _on_plate(self, image: Image.Image, across: float = 1.6, down: float = 0.7) -> Image.Image:
+        """White can be read on it over the palest room."""
+        x, y, radius = (round(length * self._unit) for length in (across, down, 0.7))
         plate = Image.new("RGBA", (image.width + 2 * x, image.height + 2 * y))
-        ImageDraw.Draw(plate).rounded_rectangle((0, 0, plate.width - 1, plate.height - 1), y, (0, 0, 0, 165))
+        ImageDraw.Draw(plate).rounded_rectangle((0, 0, plate.width - 1, plate.height - 1), radius, (0, 0, 0, 165))
         plate.alpha_composite(image, (x, y))
         return plate
 

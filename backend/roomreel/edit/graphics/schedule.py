@@ -14,7 +14,7 @@ from roomreel.core.files import content_hash, value_hash
 from roomreel.core.progress import Progress
 from roomreel.core.project import Project
 from roomreel.edit.graphics.brand import Brand, brand_file
-from roomreel.edit.graphics.designs import Designer
+from roomreel.edit.graphics.designs import LOOK, Designer
 from roomreel.edit.story.board import Options
 from roomreel.edit.timeline import Timeline
 
@@ -69,7 +69,7 @@ class Scheduler:
         self.brand.check(folder)
         self._designer, self._fade = Designer(self.brand, folder, size, progress.note), self._frames(_FADE)
         files = [content_hash(folder / name) for name in (self.brand.logo, self.brand.font) if name]
-        self.version = value_hash([self.brand.model_dump(), files, size])
+        self.version = value_hash([self.brand.model_dump(), files, size, LOOK])
         self.address = board.originals_url if self.may_say(board.originals_url) else ""
         if board.originals_url and not self.address:
             progress.note("The unbranded cut has no QR code, since the address of the originals names you")

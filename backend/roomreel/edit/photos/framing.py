@@ -53,6 +53,11 @@ def inner_size(picture: Floats, size: Size) -> Size:
     return 2 * round(size[1] * aspect / 0.85 / 2), size[1]
 
 
+def least_height(photo: Size, size: Size) -> float:
+    """The share of a photo's height that a frame of `size` shows at the closest of any move."""
+    return (1 - _MOST_ZOOM) * min(photo[0] / photo[1] * size[1] / size[0], 1)
+
+
 def filling(pixels: Pixels, size: Size, focus: tuple[float, float] = (0.5, 0.5)) -> Pixels:
     """The largest part about `focus` that has the shape of `size`, at that size."""
     own = np.array(pixels.shape[1::-1])

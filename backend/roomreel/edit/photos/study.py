@@ -7,8 +7,11 @@ from pydantic import BaseModel
 from roomreel.core.arrays import Floats, Pixels, Size
 from roomreel.core.images import fit_within, resize
 from roomreel.edit.material import Material
+from roomreel.edit.photos.framing import least_height
 from roomreel.edit.timeline import NEUTRAL, Gains, Lean
 from roomreel.inbetween.lines import find_lines
+from roomreel.inbetween.segments import pixel_grid
+from roomreel.inbetween.sky import find_sky
 from roomreel.narration.home import OUTDOORS
 
 _SIZE = 960
@@ -18,6 +21,8 @@ _MOST_PITCH, _MOST_ROLL = 14.0, 5.0
 _LEAST_LEAN = 0.3
 _LEAST_UPRIGHTS = 1.0
 """The length of the agreeing edges, in heights of the photo."""
+_HEADROOM = 0.05
+"""Above a roof, as a share of the photo's height."""
 _MATCH, _MOST_GAIN = 0.7, 0.1
 """The share of a photo's cast that is taken out, and the limit, as a logarithm."""
 
@@ -30,6 +35,11 @@ class Study(BaseModel):
     focus: tuple[float, float]
 
 
+class Skyline(BaseModel):
+    top: float | None
+    """Of what stands against the sky in the middle of the photo, as a share of its height."""
+
+
 def study(material: Material, name: str) -> Study:
     def work() -> Study:
         material.progress.update("Looking at the photos")
@@ -39,6 +49,16 @@ def study(material: Material, name: str) -> Study:
         return Study(size=size, lean=lean, cast=_cast(small), focus=_focus(small))
 
     return material.remembered(Study, material.version(name), work)
+
+
+def roofed_focus(material: Material, name: str, size: Size) -> tuple[float, float]:
+    """For the front of a house, whose detail lies low, in its garden: raised until a frame of `size` holds the roof."""
+    own = study(material, name)
+    top = material.remembered(Skyline, material.version(name), lambda: _skyline(material.pixels(name, 320))).top
+    (across, down), shown = own.focus, least_height(own.size, size)
+    if top is None:
+        return across, down
+    return across, round(max(min(down, top - _HEADROOM + shown / 2), down - shown / 4, 0), 3)
 
 
 def white_balance(material: Material, name: str) -> Gains:
@@ -84,6 +104,14 @@ def find_lean(pixels: Pixels, focal: float) -> Lean | None:
     if not sure or abs(pitch) > _MOST_PITCH or abs(roll) > _MOST_ROLL or max(abs(pitch) / 3, abs(roll)) < _LEAST_LEAN:
         return None
     return Lean(pitch=pitch, roll=roll, focal=round(min(max(focal, 0.3), 20), 3))
+
+
+def _skyline(pixels: Pixels) -> Skyline:
+    height, width = pixels.shape[:2]
+    drops = (pixel_grid((width, height))[..., 1] - height / 2) / (_USUAL_FOCAL * max(width, height))
+    middle = find_sky(pixels, drops, outdoors=True)[:, width // 5 : -width // 5]
+    depths = middle.sum(axis=0)[middle.any(axis=0)]  # Elsewhere a tree reaches the top.
+    return Skyline(top=float(np.quantile(depths, 0.05)) / height if len(depths) else None)
 
 
 def _cast(pixels: Pixels) -> tuple[float, float, float] | None:

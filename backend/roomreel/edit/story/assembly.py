@@ -13,7 +13,7 @@ from roomreel.core.limits import MOST_FRAMES
 from roomreel.edit.material import Material, runs
 from roomreel.edit.photos.depth import nearness
 from roomreel.edit.photos.pairs import joined
-from roomreel.edit.photos.study import study, white_balance
+from roomreel.edit.photos.study import roofed_focus, study, white_balance
 from roomreel.edit.privacy.veils import Veils
 from roomreel.edit.sources.staging import is_staged
 from roomreel.edit.staged import staged_photos
@@ -135,7 +135,9 @@ class Assembler:
 
     def _move(self, line: Line, name: str) -> Move:
         material, board = self._material, self._board
-        move = Move(way=line.move or "push", focus=line.focus or study(material, name).focus)
+        is_front = (room := material.room_of.get(name)) and room.kind == "front"
+        focus = line.focus or (roofed_focus(material, name, board.size) if is_front else study(material, name).focus)
+        move = Move(way=line.move or "push", focus=focus)
         move.lean = self._lean(name)
         pair = self._pair(name)
         known: dict[Depth, bool] = {

@@ -74,16 +74,22 @@ class Proposer:
         """`theirs` are the lines that the user has changed from `base`. All stay, and retimed ones as they are."""
         own, timings = {line.id: line for line in theirs}, {line.id: (line.start, line.seconds) for line in base}
         options = [option for option in self._options if option.line.id not in own]
+        # A retimed line is proposed as it was before. At the user's own length, it would next pass for unchanged.
+        earlier: dict[str | None, float] = {}
         for option in self._options:
             if (line := own.pop(option.line.id, None)) and not line.drop:
-                retimed = line.lock or timings.get(line.id) != (line.start, line.seconds)
-                lengths = (line.seconds or PHOTO_SECONDS,) * 3 if retimed else option.seconds
+                if line.lock or timings.get(line.id) != (line.start, line.seconds):
+                    earlier[line.id] = timings.get(line.id, (0, None))[1] or option.seconds[1]
+                lengths = (line.seconds or PHOTO_SECONDS,) * 3 if line.id in earlier else option.seconds
                 options.append(replace(option, seconds=lengths, kept=True))
         places = {option.line.id: place for place, option in enumerate(self._options)}
         options.sort(key=lambda option: places[option.line.id])
         added = sum(line.seconds or PHOTO_SECONDS for line in own.values() if not line.drop)
         fitted = fit(options, seconds and seconds - added, self._fps) if options else []
-        lines = [option.line.model_copy(update={"seconds": round(length, 3)}) for option, length in fitted]
+        lines = [
+            option.line.model_copy(update={"seconds": round(earlier.get(option.line.id, length), 3)})
+            for option, length in fitted
+        ]
         why, notes = {str(option.line.id): option.why for option, _ in fitted}, [*self._made.notes]
         shown = {option.room for option, _ in fitted}
         if dropped := {option.room: option.line.title or option.room for option in options if option.room not in shown}:
