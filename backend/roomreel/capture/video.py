@@ -54,13 +54,12 @@ def decode(
         # Each decoding thread holds several full frames.
         stream.codec_context.thread_count = min(cv2.getNumberOfCPUs() + 1, 8)
         start, last, stretch = None, -np.inf, stream.sample_aspect_ratio or 1
-        if since > _SEEK_MARGIN and stream.time_base and (first := next(container.decode(stream))).pts is not None:
-            start = first.time
+        if since > _SEEK_MARGIN and stream.time_base and (start := next(container.decode(stream)).time) is not None:
             container.seek(int((start + since - _SEEK_MARGIN) / stream.time_base), stream=stream)
         elif since > _SEEK_MARGIN:
             container.seek(0)
         for index, frame in enumerate(container.decode(stream)):
-            time = frame.time if frame.pts is not None else index / float(stream.guessed_rate or 30)
+            time = frame.time if frame.time is not None else index / float(stream.guessed_rate or 30)
             start = time if start is None else start
             if abs(time - last) >= interval:
                 last = time

@@ -121,7 +121,7 @@ def _learn(network: ResidualUNet, optimiser: torch.optim.Optimizer, pool: Tensor
     noisy = signal * clean + noise * torch.from_numpy(rng.standard_normal(clean.shape, np.float32)) * (scales > 0)
     loss = trajectory_loss(network(features, noisy, level)[0], clean, scales, heading[..., 0], steps[..., 0])
     optimiser.zero_grad()
-    loss.backward()  # type: ignore[no-untyped-call]
+    loss.backward()
     torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0, foreach=True)
     optimiser.step()
     return loss.item()
