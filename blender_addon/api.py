@@ -21,8 +21,7 @@ from .backend import installer, link
 from .compat import Strip
 from .errors import TourError
 from .filepaths import OURS
-from .film import building, delivery, documents, storyboard, strips
-from .film.shots import Cut
+from .film import building, delivery, documents, inherited, storyboard, strips
 from .scene import animation, home, privacy, splats, staging, stops, variations
 from .tasks import Task, cancel
 from .tour import Tour, absolute, preferences
@@ -108,25 +107,24 @@ async def build_home(tour: Tour) -> None:
         await link.run("gather", **places)
         tasks.note(f"The film shows your photos and clips as they are. {error}")
         return
-    await import_project.work(tour)
+    await _import_home(tour)
+    await documents.sync(tour)
     tasks.keep()
     await link.run("prepare", plan=False, **places, **options)
 
 
 @Step
 async def import_project(tour: Tour) -> None:
-    """Bring in a project that exists already: its points, its cameras and its storyboard."""
-    if (tour.project / "scene" / "sparse").exists() or not (tour.project / "album").exists():
-        tasks.report("Reading the project")
-        found, is_new = await link.ask(m.ReadScene(str(tour.project))), not tour.has(tour.settings.root)
-        before = None if is_new else tour.root[OURS]
-        await home.import_home(tour, found)
-        if before not in (None, tour.root[OURS]):
-            stops.forget_chosen(tour)
-        staging.prepare(tour)
-        if is_new:
-            views.welcome(tour)
+    """Bring in a project that exists already: its points, its cameras, its path and its storyboard."""
+    if not ((project := tour.project) / "project.json").is_file():
+        raise TourError(f"There is no project in {project}. Choose a project's folder, or photos for Build Home.")
+    is_new = not tour.settings.lines
+    if (project / "scene" / "sparse").exists() or not (project / "album").exists():
+        is_new = await _import_home(tour) or animation.is_untouched(tour.scene.camera)
+        is_new &= not variations.current(tour)
     await documents.sync(tour)
+    if is_new:
+        await inherited.adopt(tour)
 
 
 def load_splats(*, scene: Scene | None = None) -> Object:
@@ -172,7 +170,7 @@ def remove_stop(index: int, *, scene: Scene | None = None) -> None:
 @Step
 async def plan_path(tour: Tour, seed: int = 0) -> Object:
     """Plan a walk through the stops, as a new animated camera. With no stops, they are chosen too."""
-    summary, path = await _plan(tour, seed, tour.settings.tour_seconds or None)
+    summary, path = await _plan(tour, seed)
     camera = await variations.add(tour, path, summary["photos"], seed)
     views.fit_timelines(tour)
     return camera
@@ -188,14 +186,15 @@ async def plan_variation(tour: Tour) -> Object:
 async def plan_stretch(tour: Tour, index: int | None = None, seed: int | None = None) -> range:
     """Plan anew from the stop before the active one to the stop after it. The rest of the camera's keys stay."""
     camera, listed = variations.required(tour), stops.listed(tour)
-    if (stop := stops.entry(tour, tour.settings.stop_index if index is None else index)) not in listed or len(
-        listed
-    ) < 2:
+    stop = stops.entry(tour, tour.settings.stop_index if index is None else index)
+    if stop not in listed or len(listed) < 2:
         raise TourError("A stretch needs the active stop and another. Choose a stop whose object still exists.")
-    number, tries = listed.index(stop), camera.get("stretches", 0)
+    number, tries, asked = listed.index(stop), camera.get("stretches", 0), (camera.session_uid, stops.for_planner(tour))
     # Asking again gives another way.
     camera["stretches"] = tries + 1
-    _, path = await _plan(tour, tries if seed is None else seed, tour.settings.tour_seconds or None)
+    _, path = await _plan(tour, tries if seed is None else seed)
+    if (variations.required(tour).session_uid, stops.for_planner(tour)) != asked:
+        raise TourError("The stops or the variation changed meanwhile, so no key was touched. Plan the stretch again.")
     return await variations.splice(tour, path, number)
 
 
@@ -210,14 +209,14 @@ def remove_variation(index: int, *, scene: Scene | None = None) -> None:
 @Step
 async def build_film(tour: Tour) -> Scene:
     """Render the shots that have changed, and lay the film out in the sequencer. Your trims and strips stay."""
-    await building.lay(tour, await building.cut(tour))
+    await building.lay(tour, await building.shoot(tour))
     return tour.film
 
 
 @Step
 async def reset_film(tour: Tour) -> Scene:
     """Lay the film out as the storyboard has it, dropping your changes to its strips. Your own strips stay."""
-    await building.lay(tour, await building.cut(tour, afresh=True), afresh=True)
+    await building.lay(tour, await building.shoot(tour), afresh=True)
     return tour.film
 
 
@@ -238,7 +237,7 @@ async def add_inbetween(tour: Tour, photos: Sequence[Object | Strip | Path | str
     if not 2 <= len(names) <= 5 or not 0 <= light < len(names):
         raise TourError(f"An in-between needs 2 to 5 photos, and the light of one of them. You chose {len(names)}.")
     if not tour.settings.lines:
-        await building.cut(tour)
+        await building.cut(tour, await building.shoot(tour))
     storyboard.add_line(tour, {"between": names, "light": names[light]}, after=names[0])
     return await build_film.work(tour)
 
@@ -263,9 +262,8 @@ def add_blur_box(
 @Step
 async def narrate(tour: Tour) -> Scene:
     """Write the narration and the listing's summary from what the rooms show, and speak it."""
-    made = await building.cut(tour)
-    await _narrate(tour)
-    await building.lay(tour, made)
+    await _narrate(tour, path := await building.shoot(tour))
+    await building.lay(tour, path)
     return tour.film
 
 
@@ -293,7 +291,8 @@ def set_branded(chosen: Iterable[Strip], branded: bool = True) -> None:
 async def deliver(tour: Tour) -> list[Path]:
     """Bring the sequencer up to date, and render it in each chosen shape and cut."""
     delivery.check(tour)
-    return await _deliver(tour, await building.cut(tour, delivery.sizes(tour)))
+    path = await building.shoot(tour, sizes := delivery.sizes(tour))
+    return await _deliver(tour, path, sizes)
 
 
 @Step
@@ -308,35 +307,54 @@ async def make_tour(tour: Tour) -> list[Path]:
         if tour.has(tour.settings.root) and not tour.trained:
             await link.run("splat", project=tour.project, preset=tour.settings.preset, device=preferences().device)
     tasks.begin_step("2 of 5: Path")
-    if tour.trained and not animation.is_directed(tour.scene.camera):
+    if tour.trained and not variations.is_overruled(tour):
         variations.activate(tour) if variations.current(tour) else await plan_path.work(tour)
     tasks.begin_step("3 of 5: Storyboard")
-    made = await building.cut(tour, delivery.sizes(tour))
+    delivery.check(tour)
+    path = await building.shoot(tour, sizes := delivery.sizes(tour))
     if tour.settings.narrate:
         tasks.begin_step("4 of 5: Narrate")
-        await _narrate(tour)
+        await _narrate(tour, path)
     tasks.begin_step("5 of 5: Deliver")
-    return await _deliver(tour, made)
+    return await _deliver(tour, path, sizes)
 
 
-async def _plan(tour: Tour, seed: int, seconds: float | None) -> tuple[dict[str, Any], m.CameraPath]:
+async def _import_home(tour: Tour) -> bool:
+    """Return whether the scene had no home, or another."""
+    tasks.report("Reading the project")
+    found = await link.ask(m.ReadScene(str(tour.project)))
+    before = tour.root.get(OURS) if tour.has(tour.settings.root) else None
+    if before is None:
+        documents.forget_boxes(tour)
+    await home.import_home(tour, found)
+    staging.prepare(tour)
+    if before is None:
+        views.welcome(tour)
+    elif before != tour.root[OURS]:
+        stops.forget_chosen(tour)
+    return bool(before != tour.root[OURS])
+
+
+async def _plan(tour: Tour, seed: int) -> tuple[dict[str, Any], m.CameraPath]:
     tasks.report("Planning the path")
     project, _ = tour.project, tour.root
-    wishes = {"stops": stops.for_planner(tour), "seed": seed or None, "seconds": seconds}
+    wishes = {"stops": stops.for_planner(tour), "seed": seed or None, "seconds": tour.settings.tour_seconds or None}
     summary = await link.run("path", project=project, name=_PLANNED, fps=tour.fps, size=tour.size, **wishes)
     return summary, await link.ask(m.ReadPath(str(project), _PLANNED))
 
 
-async def _narrate(tour: Tour) -> None:
+async def _narrate(tour: Tour, path: str | None) -> None:
+    """The edit may change meanwhile, so the film must be cut again afterwards."""
+    await building.cut(tour, path)
     facts = tour.settings.facts
     await link.run(
         "narrate", project=tour.project, facts=absolute(facts) if facts else None, device=preferences().device
     )
 
 
-async def _deliver(tour: Tour, made: Cut) -> list[Path]:
-    await building.lay(tour, made)
+async def _deliver(tour: Tour, path: str | None, sizes: Sequence[m.Size]) -> list[Path]:
+    made = await building.lay(tour, path)
     tasks.keep()
-    files = await delivery.deliver(tour, made)
+    files = await delivery.deliver(tour, made, sizes)
     tasks.note(f"Delivered {', '.join(file.name for file in files)} to {delivery.folder(tour)}")
     return files

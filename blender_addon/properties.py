@@ -1,6 +1,5 @@
 """What the user can set: the add-on's preferences, and each scene's `roomreel` settings."""
 
-from pathlib import Path
 from typing import Any
 
 from bpy.props import (
@@ -15,7 +14,9 @@ from bpy.props import (
 )
 from bpy.types import AddonPreferences, Context, Object, PropertyGroup, Scene, Text
 
+from . import filepaths
 from .compat import RELATIVE_PATH_OPTIONS
+from .film import documents
 from .scene import variations
 from .tour import Tour, absolute
 from .ui import setup
@@ -42,16 +43,25 @@ def _choice(name: str, description: str, *items: tuple[str, str, str], default: 
     return EnumProperty(name=name, description=description, items=items, default=default, options=options)
 
 
-def _colour(name: str, description: str, hexadecimal: str) -> Any:
-    default = [level / 255 for level in bytes.fromhex(hexadecimal)]
+def _colour(name: str, description: str, key: str) -> Any:
+    default = documents.from_hex(documents.COLOURS[key])
     return FloatVectorProperty(
         name=name, description=description, subtype="COLOR_GAMMA", min=0, max=1, default=default, options=set()
     )
 
 
 def _suggest_project(settings: Any, context: Context) -> None:
-    if settings.source and not settings.project and (source := absolute(settings.source)).name:
-        settings.project = str(Path(source.parent, f"{source.stem if source.is_file() else source.name} Tour"))
+    """Other photos get another folder, or they would replace the home that is in it. A chosen folder stays."""
+    project, suggested = (path and absolute(path) for path in (settings.project, settings.suggested_project))
+    is_chosen = project and project != suggested
+    if settings.source and not (is_chosen or filepaths.is_saving()) and (source := absolute(settings.source)).name:
+        name = f"{source.stem if source.is_file() else source.name} Tour"
+        settings.project = settings.suggested_project = str(source.with_name(name))
+
+
+def _follow_project(settings: Any, context: Context) -> None:
+    if settings.project and not filepaths.is_saving():
+        filepaths.find_again(Tour(settings.id_data.session_uid))
 
 
 def _select_stop(settings: Any, context: Context) -> None:
@@ -128,7 +138,10 @@ class Settings(PropertyGroup):
     source: _path(
         "Photos", "A folder of photos or clips, a video, or a COLMAP model", "DIR_PATH", update=_suggest_project
     )
-    project: _path("Project", "The folder for the reconstruction, the shots and the films", "DIR_PATH")
+    project: _path(
+        "Project", "The folder for the reconstruction, the shots and the films", "DIR_PATH", update=_follow_project
+    )
+    suggested_project: _path("Suggested Project", "The project folder that was last filled in for you", "DIR_PATH")
     preset: _choice(
         "Quality",
         "The balance of waiting time and sharpness",
@@ -168,7 +181,7 @@ class Settings(PropertyGroup):
     match_colour: _switch("Match Colour", "Even out the white balance of the rooms")
 
     narrate: _switch("Narrate in Make Tour", "Have Make Tour write and speak a narration")
-    facts: _path("Facts", "A text file of room names and facts, which the narration uses as given")
+    facts: _path("Facts", "A text file of one fact a line, which the narration uses as given")
     voice: _switch("Voice", "Play the narration's voice. Without it, the captions remain")
     recording: _path("Own Voice", "A recording to play in place of the synthetic voice")
     music: _path("Music", "A piece to play under the film. It ducks under the voice")
@@ -179,9 +192,9 @@ class Settings(PropertyGroup):
     brand_contact: _text("Contact", "The lines of the contact card, with | between them")
     brand_logo: _path("Logo", "A picture for the corner of the film and for its cards")
     brand_font: _path("Font", "A TrueType or OpenType font for titles and cards")
-    brand_colour: _colour("Cards", "The background of the cards", "14202b")
-    brand_text_colour: _colour("Text", "The colour of titles and of text on the cards", "ffffff")
-    brand_accent_colour: _colour("Accent", "The colour of rules and marks", "d8b26e")
+    brand_colour: _colour("Cards", "The background of the cards", "colour")
+    brand_text_colour: _colour("Text", "The colour of titles and of text on the cards", "text_colour")
+    brand_accent_colour: _colour("Accent", "The colour of rules and marks", "accent_colour")
 
     shapes: _choice(
         "Shape",

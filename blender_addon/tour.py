@@ -27,6 +27,11 @@ def absolute(path: str) -> Path:
     return Path(os.path.normpath(Path(bpy.path.abspath(path)).expanduser().absolute()))
 
 
+def rate_of(scene: Scene) -> float:
+    """In frames a second."""
+    return float(scene.render.fps / scene.render.fps_base)
+
+
 @dataclass(frozen=True)
 class Tour:
     """Holds no Blender data, which an undo may free while a job runs, but looks it up on each use."""
@@ -60,7 +65,8 @@ class Tour:
     def project(self) -> Path:
         if not self.settings.project:
             raise TourError("Choose a project folder first. An empty one will do.")
-        return absolute(self.settings.project)
+        chosen = absolute(self.settings.project)
+        return chosen.parent if chosen.name == "project.json" else chosen
 
     def writable(self, *names: str) -> Path:
         """A folder of the project in which files will be replaced. A link could lead elsewhere."""
@@ -104,7 +110,7 @@ class Tour:
 
     @property
     def fps(self) -> float:
-        return float(self.scene.render.fps / self.scene.render.fps_base)
+        return rate_of(self.scene)
 
     @property
     def frames(self) -> range:

@@ -29,8 +29,9 @@ def environment() -> Path:
     return log.user_folder() / "backend"
 
 
-def python() -> Path:
-    return environment() / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+def python(folder: Path | None = None) -> Path:
+    """That of the virtual environment in `folder`, or else of the add-on's own."""
+    return (folder or environment()) / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 
 
 def state() -> State:

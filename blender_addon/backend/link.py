@@ -13,12 +13,12 @@ import bpy
 from roomreel_protocol import messages as m
 from roomreel_protocol.client import Client
 from roomreel_protocol.connection import default_file
-from roomreel_protocol.errors import BackendError
+from roomreel_protocol.errors import BackendError, RequestFailed
 
 from .. import tasks
 from ..errors import TourError
 from ..tour import absolute, preferences
-from . import installer, log
+from . import advice, installer, log
 from .processes import Process
 
 _START_SECONDS = 60
@@ -31,12 +31,13 @@ class _Server:
     def __init__(self) -> None:
         self.made_with = _conditions()
         self._command = command = preferences().command or _installed_python()
-        self._folder = tempfile.TemporaryDirectory(prefix="roomreel-", ignore_cleanup_errors=True)
-        self.connection_file = Path(self._folder.name) / "connection.json"
         # Not resolved: a virtual environment's Python is a link, and what it links to has no Roomreel.
         program = Path(bpy.path.abspath(command)).expanduser()
-        # -P, or Python would import from Blender's working folder, which may be someone else's project.
-        module = ["-P", "-m", "roomreel"] if Path(command).name.lower().startswith("python") else []
+        if program.is_dir() and not (program := installer.python(program)).exists():
+            raise TourError(f"The backend '{command}' is a folder, but not a virtual environment. {_ADVICE}")
+        module = ["-m", "roomreel"] if program.name.lower().startswith("python") else []
+        self._folder = tempfile.TemporaryDirectory(prefix="roomreel-", ignore_cleanup_errors=True)
+        self.connection_file = Path(self._folder.name) / "connection.json"
         options = ["--connection-file", str(self.connection_file), "--parent-pid", str(os.getpid())]
         try:
             self._process = Process([program, *module, "serve", *options], log.file())
@@ -132,6 +133,8 @@ async def ask(request: m.Request[m.Answer], watch: Callable[[], None] = lambda: 
         if isinstance(request, m.Submit):
             call.cancel()
         raise
+    if isinstance(call.outcome, RequestFailed):
+        call.outcome.args = (advice.for_blender(str(call.outcome)),)
     return call.result()
 
 
@@ -178,4 +181,4 @@ def _show(event: m.Progress | m.Note) -> None:
     elif event.routine:
         log.write(event.text)
     else:
-        tasks.note(event.text)
+        tasks.note(advice.for_blender(event.text))

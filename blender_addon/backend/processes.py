@@ -15,6 +15,8 @@ class Process:
     def __init__(self, command: Sequence[str | Path], output: Path) -> None:
         """Its standard input is a pipe that closes when Blender ends, in whatever way."""
         environment = {name: value for name, value in os.environ.items() if name not in ("PYTHONHOME", "PYTHONPATH")}
+        # With a safe path, no Python imports from Blender's working folder, which may be someone else's project.
+        environment |= {"PYTHONSAFEPATH": "1", "PYTHONUNBUFFERED": "1", "PYTHONUTF8": "1"}
         if not bpy.app.online_access:
             environment["HF_HUB_OFFLINE"] = "1"
         self._output = output
@@ -25,7 +27,7 @@ class Process:
                 stdin=subprocess.PIPE,
                 stdout=stream,
                 stderr=stream,
-                env=environment | {"PYTHONUNBUFFERED": "1", "PYTHONUTF8": "1"},
+                env=environment,
                 creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
             )
 

@@ -2,6 +2,7 @@
 
 The scene remembers what its panels showed when they last agreed with the files. A setting that differs from that is
 the artist's change, and is written. Any other is read, so that a change made outside Blender is not undone.
+An undo takes the scene's record back too, so the values that the panels have had are also kept where none reaches.
 """
 
 import json
@@ -32,6 +33,13 @@ class _Field:
     def name(self) -> str:
         return f"{self.document}.{self.key}"
 
+    def within(self, documents: dict[str, Any]) -> Any:
+        return (documents[self.document] or {}).get(self.key, self.default)
+
+    def can_show(self, tour: Tour) -> bool:
+        """Boxes need a home to stand in."""
+        return self is not _BOXES or tour.has(tour.settings.root)
+
 
 def _setting(
     document: str, key: str, name: str, default: Any, out: Callable[[Any], Any] = lambda value: value,
@@ -47,9 +55,11 @@ def _colour(key: str, default: str) -> _Field:
     def to_hex(colour: Any) -> str:
         return "#" + bytes(round(255 * channel) for channel in colour).hex()
 
-    return _setting(
-        "brand", key, f"brand_{key}", default, to_hex, lambda text: [n / 255 for n in bytes.fromhex(text[1:])]
-    )
+    return _setting("brand", key, f"brand_{key}", default, to_hex, from_hex)
+
+
+def from_hex(text: str) -> list[float]:
+    return [level / 255 for level in bytes.fromhex(text[1:])]
 
 
 def _file(document: str, key: str, name: str, folder: str) -> _Field:
@@ -74,41 +84,64 @@ def _lines(text: str) -> list[str]:
     return [line.strip() for line in text.split("|") if line.strip()]
 
 
+COLOURS = {"colour": "#14202b", "text_colour": "#ffffff", "accent_colour": "#d8b26e"}
+"""A brand kit's defaults."""
+_SWITCHES = ("straighten", "match_colour", "parallax", "inbetweens", "titles", "voice")
+_BOXES = _Field("privacy", "boxes", privacy.read_boxes, privacy.replace_boxes, [])
 _COPIES = {"storyboard": "added", "brand": ""}
 _FIELDS = (
-    *(_setting("storyboard", key, key, True) for key in ("straighten", "match_colour", "parallax", "titles", "voice")),
+    *(_setting("storyboard", key, key, True) for key in _SWITCHES),
     _setting("storyboard", "seconds", "film_seconds", None, lambda s: round(s, 2) or None, lambda s: s or 0),
     _setting("storyboard", "originals_url", "originals_url", ""),
     *(_file("storyboard", name, name, "") for name in ("music", "recording")),
     _Field("storyboard", "shots", storyboard.read_lines, storyboard.show_lines, []),
-    _Field("privacy", "boxes", privacy.read_boxes, privacy.replace_boxes, []),
+    _BOXES,
     *(_setting("brand", key, f"brand_{key}", "") for key in ("name", "headline", "subline")),
     _setting("brand", "contact", "brand_contact", [], _lines, " | ".join),
     *(_file("brand", key, f"brand_{key}", "brand") for key in ("logo", "font")),
-    *(_colour(*pair) for pair in (("colour", "#14202b"), ("text_colour", "#ffffff"), ("accent_colour", "#d8b26e"))),
+    *(_colour(*pair) for pair in COLOURS.items()),
 )  # fmt: skip
+_past: dict[tuple[Tour, Path, str], tuple[Any, list[Any]]] = {}
+"""By field: the file's latest value, and the panel's values since the file was last changed elsewhere."""
 
 
-async def sync(tour: Tour) -> None:
+async def sync(tour: Tour) -> bool:
+    """Return whether it wrote anything."""
     project = tour.project
     saved = await link.run("read_settings", project=project)
-    agreed = {field.name: field.default for field in _FIELDS} | json.loads(tour.settings.agreed or "{}")
-    shown, changed = {field.name: field.read(tour) for field in _FIELDS}, dict[str, Any]()
-    for field in _FIELDS:
+    agreed, changed, pasts = _agreed(tour), dict[str, Any](), {}
+    shown = {field.name: field.read(tour) for field in _FIELDS if field.can_show(tour)}
+    fields = [field for field in _FIELDS if field.name in shown]
+    for field in fields:
+        last, values = _past.get((tour, project, field.name), (None, []))
+        past = pasts[field.name] = values if last == field.within(saved) else []
+        undone = shown[field.name] in past and shown[field.name] != past[-1]
         # A project with no brand kit takes the panel's.
-        if shown[field.name] != (agreed[field.name] if saved[field.document] else field.default):
+        if undone or shown[field.name] != (agreed[field.name] if saved[field.document] else field.default):
             changed.setdefault(field.document, dict(saved[field.document] or {}))[field.key] = shown[field.name]
     if changed:
         saved = await link.run("write_settings", project=project, **changed)
-    for field in _FIELDS:
+    for field in fields:
         await tasks.breathe()
-        value, agreed[field.name] = (saved[field.document] or {}).get(field.key, field.default), shown[field.name]
-        # The artist may have changed it again meanwhile. Boxes need a home to stand in.
-        free = field.read(tour) == shown[field.name] and (field.key != "boxes" or tour.has(tour.settings.root))
-        if free and value != shown[field.name]:
+        value, now = field.within(saved), shown[field.name]
+        # The artist may have changed it again meanwhile.
+        if value != now and field.can_show(tour) and field.read(tour) == now:
             field.show(tour, value)
-            agreed[field.name] = field.read(tour)
+            now = field.read(tour)
+        agreed[field.name] = now
+        _past[tour, project, field.name] = value, [*(other for other in pasts[field.name] if other != now), now]
     tour.settings.agreed = json.dumps(agreed)
+    return bool(changed)
+
+
+def forget_boxes(tour: Tour) -> None:
+    """Have the next `sync` read the blur boxes. Those that were deleted along with the home still count."""
+    tour.settings.agreed = json.dumps(_agreed(tour) | {_BOXES.name: []})
+    _past.pop((tour, tour.project, _BOXES.name), None)
+
+
+def _agreed(tour: Tour) -> dict[str, Any]:
+    return {field.name: field.default for field in _FIELDS} | dict(json.loads(tour.settings.agreed or "{}"))
 
 
 def load_kit(tour: Tour, file: Path) -> None:

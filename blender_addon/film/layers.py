@@ -11,8 +11,9 @@ from bpy.types import Scene
 from .. import compat, filepaths, tasks
 from ..compat import Strip
 from ..filepaths import OURS
+from ..scene import curves
 from ..tour import Tour
-from . import strips
+from . import strips, touches
 from .strips import FIRST_FRAME
 
 _SOUNDS = ("voice", "music")
@@ -77,9 +78,9 @@ async def lay(tour: Tour, layers: Sequence[Layer], font: Path | None) -> None:
         elif strips.frames(strip) == range(*before["frames"]) != layer.frames:
             moves[name] = layer.frames, None
     strips.move_all(film, moves)
-    laid = {mark: record for mark, record in laid.items() if mark in by_mark and by_mark[mark].role != "label"}
     for name in moves:
-        _fade(film, strip := strips.named(film, name), by_mark[strip[OURS]])
+        _fade_again(film, strip := strips.named(film, name), by_mark[strip[OURS]], laid[strip[OURS]])
+    laid = {mark: record for mark, record in laid.items() if mark in by_mark and by_mark[mark].role != "label"}
     strips.remember(film, layers=laid)
 
     for layer in layers:
@@ -88,12 +89,38 @@ async def lay(tour: Tour, layers: Sequence[Layer], font: Path | None) -> None:
         if before is None:
             _add(film, layer, font)
         for strip in [one for one in compat.all_strips(film) if one.get(OURS) == layer.mark] if before else ():
-            _update(film, strip, layer, before)
+            _update(film, strip, layer, before, font)
         laid[layer.mark] = layer.record
         strips.remember(film, layers=laid)
 
 
-def is_as_laid(strip: Strip, text: str) -> bool:
+def are_untouched(film: Scene) -> bool:
+    """Whether the graphics and sounds are all there and just as they were laid, and nothing else has keyframes."""
+    laid = {mark: one for mark, one in strips.memory(film)["layers"].items() if not mark.startswith("caption:")}
+    found = [strip for strip in compat.all_strips(film) if strips.role(strip) in _ROLES and strip.type != "TEXT"]
+    fades = [curve for strip in found for curve in strips.curves_of(film, strip, "blend_alpha")]
+    return (
+        sorted(strip[OURS] for strip in found) == sorted(laid)
+        and all(_is_untouched(film, strip, laid[strip[OURS]]) for strip in found)
+        and len(fades) == len(compat.fcurves(film))
+        and not any(curve.mute or curve.modifiers for curve in fades)
+        and all(point.interpolation == "LINEAR" for curve in fades for point in curve.keyframe_points)
+    )
+
+
+def _is_untouched(film: Scene, strip: Strip, record: Any) -> bool:
+    frames, files = range(*record["frames"]), [file.name for file in strips.files_of(strip)]
+    if strips.is_muted(film, strip) or touches.is_restyled(strip) or files != (record["file"] or [])[:1]:
+        return False
+    if strip.type == "SOUND":
+        return strips.frames(strip).start == frames.start and _is_whole(film, strip)
+    if strips.opacity_keys(film, strip) != (keys := _fade_keys(frames, record["fades"])):
+        return False
+    in_place = (strips.frames(strip), strip.channel) == (frames, strips.channel(strips.role(strip)))
+    return in_place and bool(keys or strip.blend_alpha == 1)
+
+
+def has_text_as_laid(strip: Strip, text: str) -> bool:
     """Before 5.0, Blender cuts a strip's text at 511 bytes."""
     return bool(strip.text == text or (len(strip.text.encode()) > 500 and text.startswith(strip.text)))
 
@@ -119,15 +146,19 @@ def _add(film: Scene, layer: Layer, font: Path | None) -> Strip:
         strip.color = (0, 0, 0)
     if strip.type != "SOUND":
         strip.blend_type = "ALPHA_OVER"
-        _fade(film, strip, layer)
+        strips.key_opacity(film, strip, _fade_keys(layer.frames, layer.fades))
     strip[OURS], strip.select = layer.mark, False
     if layer.branded:
         strip[strips.BRANDED] = True
+    touches.stamp(strip)
     return strip
 
 
-def _update(film: Scene, strip: Strip, layer: Layer, before: Any) -> None:
-    if strip.type == "TEXT" and is_as_laid(strip, before["text"]):
+def _update(film: Scene, strip: Strip, layer: Layer, before: Any, font: Path | None) -> None:
+    # One that the artist has added, and left as Blender makes it.
+    if strip.type == "TEXT" and strip.font is None and tuple(strip.location) == (0.5, 0.5):
+        _style_caption(film, strip, font)
+    if strip.type == "TEXT" and has_text_as_laid(strip, before["text"]):
         strip.text = layer.text
     if layer.file is None or layer.record["file"] == before["file"]:
         return
@@ -148,14 +179,24 @@ def _update(film: Scene, strip: Strip, layer: Layer, before: Any) -> None:
 
 def _is_whole(film: Scene, strip: Strip) -> bool:
     """Whether a sound strip has no trim, keyframe or modifier to lose."""
-    keyed = any(curve.data_path.startswith(strip.path_from_id()) for curve in compat.fcurves(film))
-    return not (keyed or strip.modifiers or strip.parent_meta() or compat.is_trimmed(strip))
+    return not (strips.curves_of(film, strip) or strip.modifiers or strip.parent_meta() or compat.is_trimmed(strip))
 
 
-def _fade(film: Scene, strip: Strip, layer: Layer) -> None:
-    (rise, fall), first, last = layer.fades, layer.frames.start, layer.frames.stop - 1
+def _fade_keys(frames: range, fades: Sequence[int]) -> dict[int, float]:
+    (rise, fall), first, last = fades, frames.start, frames.stop - 1
     keys = {first - 1: 0.0, first + rise: 1.0} if rise else {}
-    strips.key_opacity(film, strip, keys | ({last - fall: 1.0, last + 1: 0.0} if fall else {}))
+    return keys | ({last - fall: 1.0, last + 1: 0.0} if fall else {})
+
+
+def _fade_again(film: Scene, strip: Strip, layer: Layer, before: Any) -> None:
+    """For a strip that has just been moved, along with its keys. The artist's own keep to its nearer end."""
+    old = range(layer.frames.start, layer.frames.start + len(range(*before["frames"])))
+    if strips.opacity_keys(film, strip) == _fade_keys(old, before["fades"]):
+        strips.key_opacity(film, strip, _fade_keys(layer.frames, layer.fades))
+    else:
+        for curve in strips.curves_of(film, strip, "blend_alpha"):
+            curves.shift(curve, (layer.frames.stop - old.stop, 0), start=old.start + len(old) / 2)
+            curve.update()
 
 
 def _style_caption(film: Scene, strip: Strip, font: Path | None) -> None:

@@ -5,11 +5,11 @@ from typing import Any
 
 import bpy
 
-from .. import compat
+from .. import compat, filepaths, tasks
 from ..compat import Strip
 from ..errors import TourError
 from ..filepaths import OURS
-from ..tour import Tour
+from ..tour import Tour, rate_of
 from . import layers, strips
 from .strips import FIRST_FRAME
 
@@ -18,7 +18,7 @@ def read_script(tour: Tour) -> dict[str, Any]:
     """The backend has checked the file by the time that this is called."""
     file = tour.project / "narration" / "script.json"
     script = json.loads(file.read_text(encoding="utf-8-sig")) if file.exists() else {}
-    return {"cues": [], "chapters": []} | script
+    return {"cues": [], "chapters": [], "unused": []} | script
 
 
 def captions(tour: Tour) -> list[Strip]:
@@ -39,18 +39,18 @@ def changes(tour: Tour) -> set[str]:
     changed = {"times"} if len(marks) != len(laid) or set(marks) != set(laid) else set()
     for strip in found:
         if before := laid.get(strip.get(OURS)):
-            changed |= set() if layers.is_as_laid(strip, before["text"]) else {"words"}
+            changed |= set() if layers.has_text_as_laid(strip, before["text"]) else {"words"}
             changed |= set() if strips.frames(strip) == range(*before["frames"]) else {"times"}
     return changed
 
 
 def edited_cues(tour: Tour) -> list[dict[str, Any]]:
     """The captions as cues. Those that the artist added, copied or split off get ids of their own."""
-    laid, cues, fps = _laid(tour), list[dict[str, Any]](), tour.film.render.fps / tour.film.render.fps_base
+    laid, cues, fps = _laid(tour), list[dict[str, Any]](), rate_of(tour.film)
     taken = {mark.partition(":")[2] for mark in laid} | set(map(strips.identifier, captions(tour)))
     for strip in captions(tour):
         before, name = laid.get(strip.get(OURS)), strips.identifier(strip)
-        text = before["text"] if before and layers.is_as_laid(strip, before["text"]) else strip.text
+        text = before["text"] if before and layers.has_text_as_laid(strip, before["text"]) else strip.text
         if not name or any(cue["id"] == name for cue in cues):
             taken.add(name := next(f"added-{n}" for n in range(1, len(taken) + 2) if f"added-{n}" not in taken))
         start, end = (
@@ -62,7 +62,7 @@ def edited_cues(tour: Tour) -> list[dict[str, Any]]:
 
 def mark_spoken(tour: Tour, cues: list[dict[str, Any]]) -> None:
     """Take the captions that made `cues` for the add-on's own from now on."""
-    film, fps = tour.film, tour.film.render.fps / tour.film.render.fps_base
+    film, fps = tour.film, rate_of(tour.film)
     laid = {mark: one for mark, one in strips.memory(film).get("layers", {}).items() if mark not in _laid(tour)}
     for cue in cues:
         start, end = (FIRST_FRAME + round(cue[name] * fps) for name in ("start", "end"))
@@ -70,6 +70,14 @@ def mark_spoken(tour: Tour, cues: list[dict[str, Any]]) -> None:
         if strip := strips.named(film, cue["strip"]):
             strip[OURS], laid[layer.mark] = layer.mark, layer.record
     strips.remember(film, layers=laid)
+
+
+def tell_of_unused(tour: Tour, script: dict[str, Any]) -> None:
+    """Call it while the strips of those captions are still there."""
+    laid = _laid(tour)
+    for cue in (one["cue"] for one in script["unused"]):
+        if f"caption:{cue.get('id')}" in laid:
+            tasks.note(f"Your caption '{cue['text']}' is set aside until its room has time for it in the film again")
 
 
 def mark_chapters(tour: Tour, chapters: list[tuple[str, int]]) -> None:
@@ -94,11 +102,8 @@ def sync_summary(tour: Tour) -> None:
         raise TourError(f"{file} is not UTF-8 text. Save it as UTF-8.") from None
     if text and text.as_string() != text.get(OURS) and saved is not None:
         if saved not in (text.get(OURS), text.as_string()):
-            names = (file.with_name(f"summary.edited-{number}.md") for number in range(1, 1_000_000))
-            file.rename(next(name for name in names if not name.exists()))
-        (draft := file.with_name(".partial-summary.md")).unlink(missing_ok=True)
-        draft.write_text(text.as_string(), encoding="utf-8")
-        draft.replace(file)
+            file.rename(filepaths.spare_name(file))
+        filepaths.write_whole(file, text.as_string())
     elif saved is not None and (not text or saved != text.as_string()):
         text = tour.settings.summary = text or bpy.data.texts.new("Listing Summary")
         text.from_string(saved)

@@ -1,5 +1,6 @@
 """The shots as movie strips, and those strips as the artist's cut."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -10,8 +11,8 @@ from bpy.types import Scene
 from .. import compat, filepaths, tasks
 from ..compat import Strip
 from ..filepaths import OURS
-from ..tour import Tour, absolute
-from . import cuts, strips
+from ..tour import Tour
+from . import cuts, strips, touches
 from .cuts import Piece
 from .strips import FIRST_FRAME
 
@@ -19,6 +20,8 @@ PHOTOS = "roomreel_photos"
 """A custom property of a shot's strip: the photos that it was made from."""
 _FIRST = "roomreel_first"
 """Another: the frame of the shot's source with which its file starts."""
+_NAME = "roomreel_name"
+"""Another: the name that the add-on gave it."""
 _COLOURS = {"reconstructed": "COLOR_05", "photo": "COLOR_04", "footage": "COLOR_03", "generated": "COLOR_06"}
 
 
@@ -80,12 +83,14 @@ async def lay(tour: Tour, cut: Cut, media: Sequence[Mapping[str, Any]]) -> None:
             name = made["title"] or piece.id
             strip = compat.strips(film.sequence_editor).new_movie(name, filepaths.relative(file), compat.TOP_CHANNEL, 1)
             strip[OURS], strip[_FIRST], names[piece] = f"shot:{piece.id}", made["first"], strip.name
+            strip[_NAME] = strip.name
             strip.color_tag = _COLOURS[cut.shots[piece.id]["kind"]]
             # Setting this, or the path, opens the movie again.
             if strip.colorspace_settings.name != "sRGB":
                 strip.colorspace_settings.name = "sRGB"
             strips.set_frames(strip, *_place(piece, made["first"]))
             strip.select = False
+            touches.stamp(strip)
             unlaid.discard(piece.id)
             strips.remember(film, built=[one for one in cut.built if one.id not in unlaid])
         elif strip := strips.named(film, piece.strip):
@@ -99,12 +104,39 @@ async def lay(tour: Tour, cut: Cut, media: Sequence[Mapping[str, Any]]) -> None:
         strip[_FIRST], strip[PHOTOS] = made["first"], "\n".join(cut.shots[piece.id]["photos"])
         strip.channel = home if piece.strip else _free_channel(film, strip)
     _add_dissolves(tour.film, [names[piece] for piece in cut.shown])
+    _rename(tour.film, {names[piece]: made["title"] or piece.id for piece, made in zip(cut.shown, media, strict=True)})
+
+
+def play_only(film: Scene, cut: Cut) -> bool:
+    """Whether the strips show the cut's pieces with no effect, and with a plain dissolve wherever two overlap."""
+    shown = [strip for strip in strips.with_role(film, "shot") if not strips.is_muted(film, strip)]
+    dissolves, above = strips.with_role(film, "dissolve"), strips.channel("dissolve")
+    overlapping = [(a.name, b.name) for a, b in pairwise(shown) if strips.frames(b).start < strips.frames(a).stop]
+    return (
+        [_piece(strip)._replace(strip="") for strip in shown] == [piece._replace(strip="") for piece in cut.shown]
+        and [(one.input_1.name, one.input_2.name) for one in dissolves] == overlapping
+        and all(strip.channel < above for strip in shown)
+        and all(one.channel == above and not strips.is_muted(film, one) for one in dissolves)
+        and not any(one.blend_alpha != 1 or touches.is_restyled(one) for one in (*shown, *dissolves))
+    )
 
 
 def is_outdated(film: Scene) -> bool:
-    """The project keeps only the latest shots, so after an undo or in an older file the strips may have lost theirs."""
+    """The project keeps only recent shots, so in an older .blend file the strips may have lost theirs."""
     shown = (strip for strip in strips.with_role(film, "shot") if not strips.is_muted(film, strip))
-    return not all(absolute(strip.filepath).exists() for strip in shown)
+    return not all(file.exists() for strip in shown for file in strips.files_of(strip))
+
+
+def _rename(film: Scene, titles: Mapping[str, str]) -> None:
+    """`titles` is by the strips' names. A name of the artist's stays."""
+    renamed = {}
+    for strip in strips.with_role(film, "shot"):
+        old, title = strip.name, titles.get(strip.name)
+        if title and old == strip.get(_NAME) and re.sub(r"\.\d{3}$", "", old) != title:
+            strip.name = title
+            renamed[old] = strip[_NAME] = strip.name
+    pairs = [[renamed.get(name, name) for name in pair] for pair in strips.memory(film)["dissolves"]]
+    strips.remember(film, dissolves=pairs)
 
 
 def _piece(strip: Strip) -> Piece:
@@ -138,6 +170,7 @@ def _add_dissolves(film: Scene, names: Sequence[str]) -> None:
             overlapping.append(pair := [first.name, second.name])
             if pair not in laid and frozenset(pair) not in joined:
                 channel = strips.channel("dissolve")
-                cross = compat.new_effect(film, f"Into {second.name}", "CROSS", channel, overlap, first, second)
+                cross = compat.new_effect(film, "Dissolve", "CROSS", channel, overlap, first, second)
                 cross[OURS], cross.select = "dissolve:", False
+                touches.stamp(cross)
     strips.remember(film, dissolves=overlapping)

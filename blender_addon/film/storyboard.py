@@ -10,7 +10,7 @@ from bpy.types import Object
 from ..compat import Strip
 from ..errors import TourError
 from ..scene import home
-from ..tour import Tour, absolute
+from ..tour import Tour
 from . import shots, strips
 
 _SOURCES = {"photo": "PHOTO", "clip": "CLIP", "path": "PATH", "between": "BETWEEN"}
@@ -61,7 +61,7 @@ def photo_of(source: Object | Strip | Path | str) -> str:
         if name := home.photo_name(source):
             return name
     elif source.type == "IMAGE" and not strips.role(source):
-        return str(absolute(source.directory) / source.elements[0].filename)
+        return str(strips.files_of(source)[0])
     elif len(photos := source.get(shots.PHOTOS, "").splitlines()) == 1:
         return str(photos[0])
     raise TourError(f"'{source.name}' is not a photo. Select the cameras of photos, photo shots, or image strips.")

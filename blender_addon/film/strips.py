@@ -6,11 +6,13 @@ from pathlib import Path
 from typing import Any
 
 import bpy
-from bpy.types import Scene
+from bpy.types import FCurve, Scene
 
 from .. import compat, filepaths
 from ..compat import Strip
 from ..filepaths import OURS
+from ..scene import curves
+from ..tour import absolute
 
 CHANNEL_NAMES = (
     *("Music", "Voice", "Shots A", "Shots B", "Transitions"),
@@ -84,11 +86,24 @@ def remember(scene: Scene, **entries: Any) -> None:
     scene[OURS] = json.dumps(memory(scene) | entries)
 
 
+def files(scene: Scene) -> set[Path]:
+    """Those that the add-on's strips play."""
+    return {file for strip in compat.all_strips(scene) if OURS in strip for file in files_of(strip)}
+
+
+def files_of(strip: Strip) -> list[Path]:
+    if strip.type == "IMAGE":
+        return [absolute(strip.directory) / element.filename for element in strip.elements]
+    owner = getattr(strip, "sound", strip)
+    return [absolute(path)] if (path := getattr(owner, "filepath", None)) is not None else []
+
+
 def set_file(strip: Strip, file: Path) -> None:
     if strip.type == "MOVIE":
         filepaths.assign(strip, "filepath", file)
     elif strip.type == "SOUND":
-        old, strip.sound = strip.sound, load_sound(file)
+        old, strip.sound = strip.sound, bpy.data.sounds.load(str(file))
+        filepaths.assign(strip.sound, "filepath", file)
         if not old.users:
             bpy.data.sounds.remove(old)
     else:
@@ -97,22 +112,17 @@ def set_file(strip: Strip, file: Path) -> None:
     strip.invalidate_cache("RAW")
 
 
-def load_sound(file: Path) -> Any:
-    sound = bpy.data.sounds.load(str(file))
-    filepaths.assign(sound, "filepath", file)
-    return sound
-
-
 def set_frames(strip: Strip, shown: range, origin: int | None = None) -> None:
     """`origin` is the frame at which its content starts. Without one, the content moves along with the first frame."""
     home = strip.channel
     # Blender sends a strip to another channel if, between two of these assignments, it lies over a neighbour.
     strip.channel = compat.TOP_CHANNEL
-    setattr(
-        strip,
-        compat.ORIGIN,
-        getattr(strip, compat.ORIGIN) + shown.start - frames(strip).start if origin is None else origin,
-    )
+    carried = getattr(strip, compat.ORIGIN) + shown.start - frames(strip).start
+    origin = carried if origin is None else origin
+    # Keyframes keep their distance from the first frame, but Blender is about to move them along with the origin.
+    for curve in curves_of(strip.id_data, strip):
+        curves.shift(curve, (carried - origin, 0))
+    setattr(strip, compat.ORIGIN, origin)
     setattr(strip, compat.RIGHT, max(shown.stop, frames(strip).stop))
     setattr(strip, compat.LEFT, shown.start)
     setattr(strip, compat.RIGHT, shown.stop)
@@ -122,24 +132,29 @@ def set_frames(strip: Strip, shown: range, origin: int | None = None) -> None:
 def move_all(scene: Scene, moves: Mapping[str, tuple[range, int | None]]) -> None:
     """Give strips, by name, the arguments of `set_frames`. Their keyframes go with them."""
     by_name, parked = {strip.name: strip for strip in compat.all_strips(scene)}, _FAR_AWAY
-    for name, (shown, _) in moves.items():
-        strip = by_name[name]
-        for curve in compat.fcurves(scene):
-            for point in curve.keyframe_points if curve.data_path.startswith(strip.path_from_id()) else ():
-                for vector in (point.co, point.handle_left, point.handle_right):
-                    vector.x += shown.start - frames(strip).start
+    for strip in (by_name[name] for name in moves):
         set_frames(strip, range(parked, parked := parked + len(frames(strip))))
     for name, (shown, origin) in moves.items():
         set_frames(by_name[name], shown, origin)
 
 
+def curves_of(scene: Scene, strip: Strip, name: str = "") -> list[FCurve]:
+    """Of the property `name`, or of all."""
+    return [curve for curve in compat.fcurves(scene) if curve.data_path.startswith(f"{strip.path_from_id()}.{name}")]
+
+
+def opacity_keys(scene: Scene, strip: Strip) -> dict[float, float]:
+    return dict(point.co[:] for curve in curves_of(scene, strip, "blend_alpha") for point in curve.keyframe_points)
+
+
 def key_opacity(scene: Scene, strip: Strip, keys: Mapping[int, float]) -> None:
     """Replace the opacity's keyframes, which are by frame of the scene."""
-    path = f"{strip.path_from_id()}.blend_alpha"
-    if curve := compat.fcurve(scene, path, 0):
+    for curve in curves_of(scene, strip, "blend_alpha"):
         compat.fcurves(scene).remove(curve)
+        strip.blend_alpha = 1
     for frame, strip.blend_alpha in keys.items():
         strip.keyframe_insert("blend_alpha", frame=frame)
-    for point in getattr(compat.fcurve(scene, path, 0), "keyframe_points", ()):
-        point.interpolation = "LINEAR"
-    strip.blend_alpha = 1
+    for curve in curves_of(scene, strip, "blend_alpha"):
+        strip.blend_alpha = 1
+        for point in curve.keyframe_points:
+            point.interpolation = "LINEAR"

@@ -7,10 +7,8 @@ from typing import Any
 import bpy
 from bpy.types import Scene
 
-from .. import compat
-from ..compat import Strip
-from ..filepaths import OURS
-from ..film import strips
+from .. import compat, filepaths
+from ..film import output, strips
 
 SOUND, READY = "sound.wav", "ready"
 """In the scratch folder. The second is made, holding the number of frames, once the sound is whole."""
@@ -23,7 +21,7 @@ def run(scene: Scene, scratch: Path, *, size: list[int], files: dict[str, str], 
     for strip in compat.all_strips(scene):
         if strip.name in files:
             strips.set_file(strip, Path(files[strip.name]))
-        _fit(strip, scene, size, made_for_size=strip.name in files)
+        output.fit(strip, scene, size, made_for_size=strip.name in files)
         role = strips.role(strip)
         strip.mute |= (role == "caption" and not captions) or (bool(strip.get(strips.BRANDED)) and not branded)
     _raise_labels(scene)
@@ -38,8 +36,7 @@ def run(scene: Scene, scratch: Path, *, size: list[int], files: dict[str, str], 
     if any(strip.type == "SOUND" and not strip.mute for strip in compat.all_strips(scene)):
         render.ffmpeg.audio_channels, render.ffmpeg.audio_mixrate = "STEREO", 48000
         compat.mix_sound(scene, scratch / SOUND)
-    (scratch / "partial").write_text(str(count))
-    (scratch / "partial").rename(scratch / READY)
+    filepaths.write_whole(scratch / READY, str(count))
 
     def hand_over(scene: Scene, *_: Any) -> None:
         number = scene.frame_current - scene.frame_start
@@ -58,38 +55,10 @@ def run(scene: Scene, scratch: Path, *, size: list[int], files: dict[str, str], 
     return count
 
 
-def _fit(strip: Strip, scene: Scene, size: list[int], *, made_for_size: bool) -> None:
-    """Places, crops and letters are in pixels. Keep each strip as large, and where it was in the frame."""
-    old = scene.render.resolution_x, scene.render.resolution_y
-    if strip.type == "SOUND" or tuple(size) == old:
-        return
-    across, down, by_short_side = size[0] / old[0], size[1] / old[1], min(size) / min(old)
-    factors = {"transform.offset_x": across, "transform.offset_y": down}
-    if strip.type == "TEXT":
-        factors["font_size"] = by_short_side
-    if made_for_size or strip.type not in ("IMAGE", "MOVIE"):
-        factors |= {"crop.min_x": across, "crop.max_x": across, "crop.min_y": down, "crop.max_y": down}
-    else:
-        picture, transform = strip.elements[0], strip.transform
-        shown = picture.orig_width * abs(transform.scale_x), picture.orig_height * abs(transform.scale_y)
-        fills = shown[0] > old[0] - 2 and shown[1] > old[1] - 2
-        scale = max(across, down) if fills else min(by_short_side, size[0] / max(shown[0], 1))
-        factors |= {"transform.scale_x": scale, "transform.scale_y": scale}
-    for path, factor in factors.items():
-        owner, _, name = path.rpartition(".")
-        data = strip.path_resolve(owner) if owner else strip
-        value = getattr(data, name)
-        # A place between two pixels would soften the picture.
-        setattr(data, name, round(value * factor) if isinstance(value, int) or "offset" in name else value * factor)
-        for point in getattr(compat.fcurve(scene, f"{strip.path_from_id()}.{path}", 0), "keyframe_points", ()):
-            for vector in (point.co, point.handle_left, point.handle_right):
-                vector.y *= factor
-
-
 def _fade_music(scene: Scene) -> None:
     """Its own fade lies under the contact card, which this cut ends before."""
     for strip in strips.with_role(scene, "music"):
-        if not compat.fcurve(scene, f"{strip.path_from_id()}.volume", 0):
+        if not strips.curves_of(scene, strip, "volume"):
             strip.keyframe_insert("volume", frame=scene.frame_end - 2 * scene.render.fps)
             strip.volume = 0
             strip.keyframe_insert("volume", frame=scene.frame_end)
@@ -98,5 +67,5 @@ def _fade_music(scene: Scene) -> None:
 def _raise_labels(scene: Scene) -> None:
     """Disclosure is not the artist's to cover up."""
     for strip in compat.strips(scene.sequence_editor):
-        if OURS in strip and strips.role(strip) == "label":
+        if strips.role(strip) == "label":
             strip.channel, strip.mute = compat.TOP_CHANNEL, False

@@ -1,6 +1,7 @@
 """A hash of all that decides how Blender data renders, by which unchanged frames are known."""
 
 import hashlib
+from collections.abc import Set
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +31,9 @@ _DTYPES = {"FLOAT": np.float32, "INT": np.int32, "BOOLEAN": np.bool_}
 class Fingerprint:
     """Follows pointers to all data but objects and scenes, which count only if they are added themselves."""
 
-    def __init__(self) -> None:
+    def __init__(self, ignored: Set[str] = frozenset()) -> None:
+        """`ignored` has the names of properties that do not count."""
+        self._ignored = _IDLE | ignored
         self._hash = hashlib.sha256()
         self._seen: set[tuple[str, int]] = set()
         self.objects: list[Object] = []
@@ -44,20 +47,22 @@ class Fingerprint:
             return
         self._seen.add(identity)
         if isinstance(data, Image) and (file := Path(bpy.path.abspath(data.filepath, library=data.library))).is_file():
-            self._note(file.stat().st_mtime_ns)
+            self.note(file.stat().st_mtime_ns)
         if isinstance(data, ID | bpy.types.NodesModifier):
             self._add_custom(data)
         geometry = isinstance(data, ID) and hasattr(data, "attributes")
         for described in data.bl_rna.properties:
             name = described.identifier
-            if name not in _IDLE and not (geometry and name in (*_IN_ATTRIBUTES, "points")):
+            # A deprecated property has a successor, and warns when it is read.
+            idle = name in self._ignored or getattr(described, "is_deprecated", False)
+            if not idle and not (geometry and name in (*_IN_ATTRIBUTES, "points")):
                 self._add_property(described.type, getattr(data, name, None))
 
     def _add_property(self, kind: str, value: Any) -> None:
         if kind == "POINTER":
             self._follow(value)
         elif kind != "COLLECTION":
-            self._note(value)
+            self.note(value)
         elif value is not None and len(value) >= _BULK and self._add_numbers(value):
             return
         else:
@@ -66,14 +71,14 @@ class Fingerprint:
 
     def _follow(self, data: Any) -> None:
         if isinstance(data, Object):
-            self._note(data.name)
+            self.note(data.name)
             self.objects.append(data)
         elif not isinstance(data, Scene) and not getattr(data, "name", "").startswith((".select", ".uv_select")):
             self.add(data)
 
     def _add_numbers(self, items: Any) -> bool:
         """Whether the items hold nothing but numbers, which have then been added."""
-        described = [one for one in items[0].bl_rna.properties if one.identifier not in _IDLE]
+        described = [one for one in items[0].bl_rna.properties if one.identifier not in self._ignored]
         if not all(one.type in _DTYPES for one in described):
             return False
         for one in described:
@@ -87,13 +92,13 @@ class Fingerprint:
     def _add_custom(self, data: Any) -> None:
         """Geometry nodes keep their inputs here, and drivers read others."""
         for name, value in custom_properties(data).items():
-            self._note(name)
+            self.note(name)
             if isinstance(value, ID):
                 self._follow(value)
             else:
-                self._note(value.to_dict() if hasattr(value, "to_dict") else value)
+                self.note(value.to_dict() if hasattr(value, "to_dict") else value)
 
-    def _note(self, value: Any) -> None:
+    def note(self, value: Any) -> None:
         if isinstance(value, set):
             value = sorted(value)
         elif hasattr(value, "__len__") and not isinstance(value, str | bytes | dict):

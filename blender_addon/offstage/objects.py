@@ -8,13 +8,13 @@ from typing import Any
 
 import bpy
 import numpy as np
-from bpy.types import Depsgraph, Object, Scene
+from bpy.types import Depsgraph, LayerCollection, Object, Scene
 from mathutils import Matrix
 
 from roomreel_protocol import messages as m
 from roomreel_protocol.client import Client
 
-from .. import compat
+from .. import compat, filepaths
 from ..scene import axes, staging
 from . import launch
 from .fingerprint import Fingerprint
@@ -65,10 +65,10 @@ def run(
             else:
                 (kept / name).unlink(missing_ok=True)
             made[name] = [key, shows]
-            _write_index(kept, made)
+            filepaths.write_whole(kept / _INDEX, json.dumps(made))
 
     made["state"] = _hash(source, *states, Path(project, "paths", f"{path}.json").read_bytes())
-    _write_index(kept, made)
+    filepaths.write_whole(kept / _INDEX, json.dumps(made))
     for other in list(Path(folder).glob("*x*")):
         if not (other / _INDEX).exists() or json.loads((other / _INDEX).read_text()).get("state") != made["state"]:
             staging.put_away(other, Path(cache))
@@ -82,14 +82,17 @@ class _Stage:
 
     def __init__(self, scene: Scene, root: Object, chosen: list[Object], size: m.Size) -> None:
         self._scene, self._root, self._chosen = scene, root, set(chosen)
-        self._lights = [member for member in scene.objects if member.type == "LIGHT" and not member.hide_render]
-        for member in scene.objects:
+        self._lights = [member for member in scene.objects if member.type == "LIGHT" and staging.is_rendered(member)]
+        # The objects' boxes come from the viewport's evaluation, so nothing may be hidden from that.
+        _reveal((layer := scene.view_layers[0]).layer_collection)
+        for member in list(scene.objects):
             if member in self._chosen:
-                member.hide_viewport = False
+                _hold(member, "hide_viewport", False)
             elif member.type != "LIGHT" and not _is_instanced(member, chosen):
-                member.hide_render = True
-        for collection in scene.collection.children_recursive:
-            collection.hide_viewport = False
+                _hold(member, "hide_render", True)
+        layer.update()
+        for member in self._chosen.intersection(layer.objects):
+            member.hide_set(False, view_layer=layer)
         self._configure()
         scene.frame_set(scene.frame_start)
         self.fingerprint = self._fingerprint()
@@ -216,6 +219,19 @@ class _Stage:
         return np.reshape(boxes, (-1, 8, 3))
 
 
+def _reveal(layer: LayerCollection) -> None:
+    for child in layer.children:
+        child.hide_viewport = child.collection.hide_viewport = False
+        _reveal(child)
+
+
+def _hold(member: Object, name: str, value: bool) -> None:
+    """Set a property for all frames."""
+    if curve := compat.fcurve(member, name, 0):
+        curve.mute = True
+    setattr(member, name, value)
+
+
 def _is_instanced(member: Object, chosen: list[Object]) -> bool:
     """Hiding such an object would hide its instances too."""
     return any(one.instance_collection and member.name in one.instance_collection.all_objects for one in chosen)
@@ -231,8 +247,3 @@ def _hash(*parts: Any) -> str:
     """Adding zero mends -0.0."""
     data = ((part + 0.0).tobytes() if isinstance(part, np.ndarray) else ascii(part).encode() for part in parts)
     return hashlib.sha256(b"".join(data)).hexdigest()[:32]
-
-
-def _write_index(folder: Path, made: dict[str, Any]) -> None:
-    (draft := folder / ".partial.json").write_text(json.dumps(made))
-    draft.replace(folder / _INDEX)

@@ -7,12 +7,12 @@ from roomreel_protocol.messages import Array, CameraPath
 
 from .. import tasks
 from ..errors import TourError
-from ..filepaths import OURS
 from ..tour import Tour
 from . import axes
 
 CUT_MARKER = "Tour Cut"
 """A new shot starts at each timeline marker of this name."""
+_FACTORY_PLACE = 7.3589, -6.9258, 4.9583
 
 
 def marked_cuts(tour: Tour) -> list[int]:
@@ -42,6 +42,11 @@ async def evaluate_camera(tour: Tour) -> CameraPath:
     return CameraPath(tour.fps, size, np.array(poses), np.array(lenses), cuts)
 
 
+def is_untouched(camera: Object | None) -> bool:
+    """Whether it stands where a new file has its camera, which has nothing to do with the home."""
+    return camera is not None and np.allclose(camera.location, _FACTORY_PLACE, atol=1e-3)
+
+
 def current_view(tour: Tour) -> tuple[str, Array, axes.Lens]:
     """The active camera's name, pose and lens, as last evaluated."""
     scene = tour.scene
@@ -55,10 +60,3 @@ def current_view(tour: Tour) -> tuple[str, Array, axes.Lens]:
         raise TourError(f"'{camera.name}' is not a perspective camera. Set its type to Perspective.")
     pose = axes.pose_from_matrix(np.array(camera.matrix_world, float), np.array(root.matrix_world, float))
     return camera.name, pose, axes.Lens.of(camera.data)
-
-
-def is_directed(camera: Object | None) -> bool:
-    """Whether this is a camera of the artist's own that can move."""
-    return (
-        camera is not None and OURS not in camera and bool(camera.animation_data or camera.constraints or camera.parent)
-    )

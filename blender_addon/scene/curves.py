@@ -68,7 +68,7 @@ def replace(camera: Object, old: range, table: Array, rows: Sequence[int], cuts:
         _clear_between(curve, first, last)
     for owner in (camera, camera.data):
         for curve in compat.fcurves(owner):
-            _move_later_keys(curve, max(last, first + 1), longer)
+            shift(curve, (longer, 0), start=max(last, first + 1))
     thirds = np.diff(rows) / 3
     for column, curve in enumerate(curves):
         points = curve.keyframe_points
@@ -90,6 +90,14 @@ def replace(camera: Object, old: range, table: Array, rows: Sequence[int], cuts:
         curve.update()
 
 
+def shift(curve: FCurve, by: tuple[float, float], *, start: float = -np.inf) -> None:
+    """Add frames and a value to the keys from the frame `start` on."""
+    for point in curve.keyframe_points:
+        if point.co.x >= start:
+            for vector in (point.co, point.handle_left, point.handle_right):
+                vector.x, vector.y = vector.x + by[0], vector.y + by[1]
+
+
 def _owner(camera: Object, name: str) -> Any:
     return camera.data if name.startswith("shift") else camera
 
@@ -105,10 +113,3 @@ def _clear_between(curve: FCurve, first: int, last: int) -> None:
             points.remove(point, fast=True)
         elif point.co.x in (first, last):
             point.handle_left_type = point.handle_right_type = "FREE"
-
-
-def _move_later_keys(curve: FCurve, start: int, frames: int) -> None:
-    for point in curve.keyframe_points:
-        if frames and point.co.x >= start:
-            for vector in (point.co, point.handle_left, point.handle_right):
-                vector.x += frames

@@ -129,10 +129,17 @@ def _required(member: Object | None) -> Object:
 
 
 def _add_root(tour: Tour) -> None:
-    top = bpy.data.collections.new("Roomreel")
-    tour.scene.collection.children.link(top)
-    root = tour.settings.root = bpy.data.objects.new("Home", None)
-    root.empty_display_type = "ARROWS"
+    """Or put back one that was deleted, above whatever is left of its children."""
+    if (top := find_collection(tour, "Roomreel")) is None:
+        top = bpy.data.collections.new("Roomreel")
+        top[OURS] = "Roomreel"
+        tour.scene.collection.children.link(top)
+    if (root := tour.settings.root) is None or root.users_scene:
+        root = tour.settings.root = bpy.data.objects.new("Home", None)
+        root.empty_display_type = "ARROWS"
+    for member in tour.scene.objects:
+        if OURS in member and member.parent is None:
+            member.parent = root
     top.objects.link(root)
 
 

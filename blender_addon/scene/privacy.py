@@ -33,6 +33,12 @@ def read_boxes(tour: Tour) -> list[dict[str, Any]]:
 
 
 def replace_boxes(tour: Tour, boxes: list[dict[str, Any]]) -> None:
+    """Unless they are the same already, since the artist may be at work on one."""
+    old, new = (
+        sorted([*box["centre"], *box["size"], *box["wxyz"]] for box in side) for side in (read_boxes(tour), boxes)
+    )
+    if len(old) == len(new) and np.allclose(old, new, rtol=0, atol=2e-4):
+        return
     bpy.data.batch_remove(home.parts(tour, BOX))
     for box in boxes:
-        add_box(tour, f"Blur {box['id']}", box["centre"], box["size"], box.get("wxyz", (1, 0, 0, 0)))
+        add_box(tour, f"Blur {box['id']}", box["centre"], box["size"], box["wxyz"])

@@ -8,7 +8,7 @@ from bpy.types import Object
 
 from roomreel_protocol.messages import Size
 
-from .. import tasks
+from .. import compat, tasks
 from ..backend import link
 from ..errors import TourError
 from ..filepaths import OURS
@@ -31,7 +31,12 @@ def members(tour: Tour) -> list[Object]:
 
 def shows(member: Object) -> bool:
     bare = member.type == "EMPTY" and not member.instance_collection
-    return not (member.hide_render or bare or member.type in UNSEEN or OURS in member)
+    return is_rendered(member) and not (bare or member.type in UNSEEN or OURS in member)
+
+
+def is_rendered(member: Object) -> bool:
+    """At any frame, wherever the playhead is now."""
+    return not member.hide_render or compat.fcurve(member, "hide_render", 0) is not None
 
 
 def prepare(tour: Tour) -> None:

@@ -7,7 +7,7 @@ import bpy
 import numpy as np
 from bpy.types import Object
 
-from roomreel_protocol.messages import Array, CameraPath
+from roomreel_protocol.messages import CameraPath
 
 from .. import compat, tasks
 from ..errors import TourError
@@ -26,6 +26,14 @@ def current(tour: Tour) -> Object | None:
     """The active variation's camera, unless it was deleted or was planned through another reconstruction."""
     camera = tour.settings.camera
     return camera if tour.has(camera) and camera.get(_HOME) == tour.root[OURS] else None
+
+
+def is_overruled(tour: Tour) -> bool:
+    """Whether the active camera is a moving one of the artist's own, be it a copy of one of the add-on's."""
+    if (camera := tour.scene.camera) is None or any(camera == other.camera for other in tour.settings.variations):
+        return False
+    carried = camera.parent and not (OURS in camera and camera.parent == tour.settings.root)
+    return bool(camera.animation_data or camera.constraints or carried)
 
 
 async def add(tour: Tour, path: CameraPath, photos: Sequence[str], seed: int) -> Object:
@@ -100,7 +108,8 @@ async def splice(tour: Tour, path: CameraPath, number: int) -> range:
     rows = await curves.choose_keys(joined, cuts, [visit - start])
 
     camera, replaced, longer = required(tour), frames[a : b + 1], len(joined) - (b + 1 - a)
-    _turn_later_keys(camera, replaced[-1], turns[0] - turns[1])
+    for curve, turn in zip(curves.of_camera(camera)[curves.ANGLES], turns[0] - turns[1], strict=True):
+        curves.shift(curve, (0, turn), start=replaced[-1])
     curves.replace(camera, replaced, joined, rows, cuts)
     kept = [cut if cut <= replaced[0] else cut + longer for cut in marked_cuts(tour) if cut not in replaced[1:]]
     _show(tour, (frames[0], frames[-1] + longer), [*kept, *(replaced[0] + cut for cut in cuts)])
@@ -179,11 +188,3 @@ def _key_focal_lengths(camera: Object, path: CameraPath, first: int) -> None:
             camera.data.keyframe_insert("lens", frame=first + start)
         for point in compat.fcurve(camera.data, "lens", 0).keyframe_points:
             point.interpolation = "CONSTANT"
-
-
-def _turn_later_keys(camera: Object, last: int, turns: Array) -> None:
-    for curve, turn in zip(curves.of_camera(camera)[curves.ANGLES], turns, strict=True):
-        for point in curve.keyframe_points if turn else ():
-            if point.co.x >= last:
-                for vector in (point.co, point.handle_left, point.handle_right):
-                    vector.y += turn

@@ -37,8 +37,12 @@ class ImportPhotos(_Browser):
 
     def run(self, context: Context, tour: Tour) -> None:
         chosen = absolute(self.filepath)
-        whole = chosen.is_dir() or chosen.suffix.lower() in _FILMS
-        filepaths.assign(tour.settings, "source", chosen if whole else chosen.parent)
+        source = chosen if chosen.is_dir() or chosen.suffix.lower() in _FILMS else chosen.parent
+        settings = tour.settings
+        # Other photos would replace the home that is in the project.
+        if settings.project and (tour.project / "project.json").exists() and absolute(settings.source) != source:
+            settings.project = ""
+        settings.source = filepaths.relative(source)
         views.show_sidebars("VIEW_3D")
         api.build_home(scene=tour.scene)
 
@@ -53,7 +57,11 @@ class OpenProject(_Browser):
 
     def run(self, context: Context, tour: Tour) -> None:
         chosen = absolute(self.filepath)
-        filepaths.assign(tour.settings, "project", chosen if chosen.is_dir() else chosen.parent)
+        project = chosen if chosen.is_dir() else chosen.parent
+        # Make Tour would build the earlier photos into this project.
+        if absolute(tour.settings.project) != project:
+            tour.settings.source = ""
+        filepaths.assign(tour.settings, "project", project)
         views.show_sidebars("VIEW_3D")
         api.import_project(scene=tour.scene)
 

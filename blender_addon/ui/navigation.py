@@ -9,7 +9,7 @@ from ..film import delivery
 from ..scene import stops, variations
 from ..tour import Tour
 from ..viewport import views
-from .operators import FILM, HOME, button
+from .operators import FILM, HOME, button, tour_of
 
 
 def _show_film(operator: Operator, context: Context, tour: Tour) -> None:
@@ -75,8 +75,8 @@ def _open_delivery(operator: Operator, context: Context, tour: Tour) -> None:
 
 
 _STOP = bpy.props.BoolProperty(name="Stop", description="Use the active stop", options={"SKIP_SAVE"})
-_DELIVERED = (lambda context: _is_delivered(Tour.from_scene(compat.scene_of(context))), "Nothing was delivered yet")
-_SUMMARY = (lambda context: Tour.from_scene(compat.scene_of(context)).settings.summary, "Narrate the film first")
+_DELIVERED = (lambda context: _is_delivered(tour_of(context)), "Nothing was delivered yet")
+_SUMMARY = (lambda context: tour_of(context).settings.summary, "Narrate the film first")
 
 
 def _is_delivered(tour: Tour) -> bool:

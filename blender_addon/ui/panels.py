@@ -8,7 +8,7 @@ from bpy.types import Context, Panel, UILayout
 from .. import compat, tasks
 from ..backend import link
 from ..film import delivery, narration, shots, strips
-from ..scene import animation, home, privacy, splats, staging, variations
+from ..scene import home, privacy, splats, staging, variations
 from ..tour import Tour
 from ..viewport import preview
 from . import setup, status
@@ -93,7 +93,7 @@ def _path(context: Context, layout: UILayout, tour: Tour) -> None:
 
 def _storyboard(context: Context, layout: UILayout, tour: Tour) -> None:
     settings, camera = tour.settings, tour.scene.camera
-    if tour.trained and tour.has(settings.root) and not animation.is_directed(camera):
+    if tour.trained and tour.has(settings.root) and not variations.is_overruled(tour):
         if not variations.current(tour):
             layout.label(text="No path is planned yet", icon="ERROR")
         elif camera != settings.camera:

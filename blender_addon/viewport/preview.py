@@ -10,7 +10,7 @@ import numpy as np
 from roomreel_protocol import messages as m
 from roomreel_protocol.client import Call
 
-from ..backend import link
+from ..backend import advice, link
 from ..errors import EXPECTED
 from ..scene import axes
 
@@ -96,7 +96,7 @@ def advance() -> bool:
             problem = None
         return answered is not None
     except EXPECTED as error:
-        problem, _failed_at = str(error), now
+        problem, _failed_at = advice.for_blender(str(error)), now
         forget()
         return True
 

@@ -68,7 +68,7 @@ def welcome(tour: Tour) -> None:
     # So would the cube of a new file, which stands in the middle of it.
     cube = tour.scene.objects.get("Cube")
     untouched = cube and cube.type == "MESH" and len(cube.data.vertices) == 8 and cube.matrix_world.is_identity
-    if untouched and not (bpy.data.filepath or bpy.app.background):
+    if untouched and not bpy.data.filepath:
         cube.hide_set(True, view_layer=tour.scene.view_layers[0])
 
 

@@ -85,7 +85,7 @@ def project(scene, markers, tmp_path):
     """A copy of the markers' project, imported into the scene."""
     folder = shutil.copytree(markers["project"], tmp_path / "job" / "Séjour été (2)")
     scene.roomreel.project = str(folder)
-    scene.render.resolution_x, scene.render.resolution_y = 320, 240
+    scene.render.resolution_x, scene.render.resolution_y, scene.camera.location.z = 320, 240, 5
     bpy.ops.roomreel.import_project()
     return folder
 
@@ -130,6 +130,18 @@ def by_hand(addon, tour):
 
     yield start
     addon.api.cancel()
+
+
+@pytest.fixture
+def finish():
+    """Advance a task from `by_hand` to its end, and give its result."""
+
+    def result(task):
+        while not task.done:
+            time.sleep(task.advance())
+        return task.result()
+
+    return result
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """Starting, finding and losing the backend."""
 
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -24,7 +25,13 @@ def unconnected(addon, scene, markers):
 
 
 @pytest.mark.parametrize(
-    ("command", "words"), [("/no/such/python", "cannot be run"), (sys.executable, "No module named roomreel")]
+    ("command", "words"),
+    [
+        ("/no/such/python", "cannot be run"),
+        (str(Path(__file__).parent), "not a virtual environment"),
+        (sys.prefix, "No module named roomreel"),
+        (sys.executable, "No module named roomreel"),
+    ],
 )
 def test_a_backend_that_cannot_start_says_why_and_what_to_set(addon, unconnected, command, words):
     addon.api.preferences().command = command
@@ -78,14 +85,14 @@ def rendering(addon, scene, project, by_hand):
 
 
 @linux_only
-def test_a_killed_backend_gives_one_message_leaves_no_process_and_loses_no_frame(addon, scene, project, rendering):
+def test_a_killed_backend_gives_one_message_leaves_no_process_and_loses_no_frame(
+    addon, scene, project, rendering, finish
+):
     (server,) = (pid for pid in children(os.getpid()) if b"serve" in Path(f"/proc/{pid}/cmdline").read_bytes())
     workers = children(server)
     os.kill(server, signal.SIGKILL)
-    while not rendering.done:
-        time.sleep(rendering.advance())
     with pytest.raises(addon.api.BackendError, match=r"backend .* has stopped"):
-        rendering.result()
+        finish(rendering)
     assert_all_end(workers)
     assert (project / "shots" / "blender" / "00000.png").exists()
     scene.frame_end = 2
@@ -110,16 +117,14 @@ def test_a_file_saved_during_a_job_reopens_and_goes_on(addon, scene, tmp_path, r
     assert addon.api.build_film().result().frame_end == 2
 
 
-def test_undo_during_a_job_takes_back_only_the_artists_change(addon, scene, project, by_hand):
+def test_undo_during_a_job_takes_back_only_the_artists_change(addon, scene, project, by_hand, finish):
     scene.frame_end = 3
     bpy.ops.ed.undo_push(message="Before")
     task = by_hand(addon.api.build_film, (project / "tour.json").exists)
     bpy.data.objects["Light"].location.x = 99
     bpy.ops.ed.undo_push(message="Move")
     bpy.ops.ed.undo()
-    while not task.done:
-        time.sleep(task.advance())
-    assert task.result() == bpy.context.scene.roomreel.film
+    assert finish(task) == bpy.context.scene.roomreel.film
     assert bpy.data.objects["Light"].location.x != 99
 
 
@@ -136,6 +141,8 @@ def test_the_backends_message_reaches_the_user(scene, tmp_path):
     with pytest.raises(RuntimeError, match="Choose the folder of photos"):
         bpy.ops.roomreel.make_tour()
     (tmp_path / "empty").mkdir()
+    with pytest.raises(RuntimeError, match=r"no project in .*empty\. .*Build Home"):
+        bpy.ops.roomreel.open_project(filepath=str(tmp_path / "empty"))
     scene.roomreel.source, scene.roomreel.project = str(tmp_path / "empty"), str(tmp_path / "project")
     with pytest.raises(RuntimeError, match="empty") as caught:
         bpy.ops.roomreel.make_tour()
@@ -156,3 +163,14 @@ def test_disabling_the_addon_during_a_delivery_leaves_no_process(addon, scene, p
         bpy.ops.preferences.addon_enable(module=addon.__name__)
     assert not list(project.glob("delivery/*.mp4"))
     assert bpy.context.scene.roomreel.film.frame_end == 60
+
+
+def test_the_backends_advice_names_buttons_and_not_commands(addon, scene, project):
+    shutil.rmtree(project / "scene")
+    with pytest.raises(RuntimeError, match=r"does not exist yet\. Press Build Home first\."):
+        bpy.ops.roomreel.import_project()
+    shell = "Run 'roomreel path --name a' again, or use --device cpu. Make one with 'roomreel train path'."
+    assert addon.backend.advice.for_blender(shell) == (
+        "Press Plan Path again, or use the CPU as Device in the add-on's preferences. "
+        "Make one with 'roomreel train path'."
+    )

@@ -65,6 +65,8 @@ def test_the_sequencer_plays_the_backends_edit_on_named_channels(addon, scene, p
     film = scene.roomreel.film
     channels = [film.sequence_editor.channels[strip.channel].name for strip in (*laid("shot"), *laid("dissolve"))]
     assert channels == ["Shots A", "Shots B", "Shots A", "Transitions", "Transitions"]
+    # Or else the backend would make both films.
+    addon.compat.new_effect(film, "Clear", "COLOR", 12, range(5, 8)).blend_alpha = 0
     (file,) = addon.api.deliver().result()
     addon.tasks.start("Encode", addon.api.link.run("encode", project=photos))
     ours, theirs = watch(file), watch(photos / "tour.mp4")
@@ -73,6 +75,98 @@ def test_the_sequencer_plays_the_backends_edit_on_named_channels(addon, scene, p
     print(errors.round(1))
     assert errors.mean() < 2
     assert [name for name in dict.fromkeys(colours(ours["frames"], album)) if name] == ["blue", "green", "red"]
+
+
+@pytest.fixture
+def renders(addon, monkeypatch):
+    """The second Blenders that deliveries have started."""
+    started, real = [], addon.film.delivery.Render
+    monkeypatch.setattr(addon.film.delivery, "Render", lambda *job: started.append(job) or real(*job))
+    return started
+
+
+def test_a_sequencer_with_only_trims_is_delivered_by_the_backend_alone(
+    addon, scene, photos, laid, watch, renders, hum, tmp_path
+):
+    settings = scene.roomreel
+    settings.music, settings.brand_name, settings.lines[2].title, settings.lines[2].seconds = hum, "Elm", "Hall", 3
+    bpy.ops.roomreel.build_film()
+    trim(addon, laid("shot")[0], left=3)
+    settings.lines[1].seconds = 3
+    files = addon.api.deliver().result()
+    assert len(watch(files[0])["frames"]) == settings.film.frame_end > len(watch(files[1])["frames"])
+    written = [file.stat().st_mtime_ns for file in files]
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "tour.blend"))
+    bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "tour.blend"))
+    assert [file.stat().st_mtime_ns for file in addon.api.deliver().result()] == written
+    assert not renders
+
+
+def test_no_touch_of_the_artists_is_left_to_the_backend(addon, scene, tour, photos, laid, hum):
+    scene.roomreel.music, scene.roomreel.lines[2].title, scene.roomreel.lines[2].seconds = hum, "Hall", 3
+    building, strips = addon.film.building, addon.film.strips
+    made = addon.tasks.start("Lay", building.lay(tour, None)).result()
+    touches = {
+        "grade": lambda: setattr(laid("shot")[0], "color_saturation", 0.5),
+        "zoom": lambda: setattr(laid("shot")[0].transform, "scale_x", 2),
+        "dim": lambda: setattr(laid("shot")[0], "blend_alpha", 0.5),
+        "modifier": lambda: laid("shot")[0].modifiers.new("Curves", "CURVES"),
+        "keys": lambda: laid("shot")[0].keyframe_insert("color_multiply"),
+        "speed": lambda: laid("shot")[0].retiming_keys.add(timeline_frame=10),
+        "late trim": lambda: trim(addon, laid("shot")[0], left=2),
+        "no dissolve": lambda: strips.remove(tour.film, laid("dissolve")[0]),
+        "no title": lambda: strips.remove(tour.film, laid("title")[0]),
+        "moved title": lambda: trim(addon, laid("title")[0], move=1),
+        "other title": lambda: strips.set_file(laid("title")[0], photos / "album" / "mine.png"),
+        "title's fade": lambda: strips.key_opacity(tour.film, laid("title")[0], {1: 0.5}),
+        "branded title": lambda: addon.api.set_branded(laid("title")),
+        "volume": lambda: setattr(laid("music")[0], "volume", 0.5),
+        "mono": lambda: setattr(laid("music")[0].sound, "use_mono", True),
+        "muted channel": lambda: setattr(tour.film.sequence_editor.channels[1], "mute", True),
+        "range": lambda: setattr(tour.film, "frame_end", 20),
+        "exposure": lambda: setattr(tour.film.view_settings, "exposure", 1),
+        "own strip": lambda: addon.compat.new_effect(tour.film, "Mine", "COLOR", 12, range(5, 8)),
+    }
+    bpy.ops.wm.save_as_mainfile(filepath=str(photos / "tour.blend"))
+    for name, touch in touches.items():
+        bpy.ops.wm.open_mainfile(filepath=str(photos / "tour.blend"))
+        tour = addon.tour.Tour.from_scene(bpy.context.scene)
+        before = addon.film.touches.version(tour.film)
+        assert addon.film.delivery.is_plain(tour, made), name
+        touch()
+        assert not addon.film.delivery.is_plain(tour, made), name
+        assert addon.film.touches.version(tour.film) != before, name
+
+
+def test_the_artists_cut_is_rendered_again_only_when_it_or_its_film_has_changed(
+    addon, scene, photos, renders, tmp_path
+):
+    Image.new("RGB", (20, 20), "white").save(badge := tmp_path / "badge.png")
+    addon.compat.strips(scene.roomreel.film.sequence_editor).new_image("Badge", str(badge), 12, 5)
+    (file,) = addon.api.deliver().result()
+    scene.roomreel.film.frame_set(30)
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "tour.blend"))
+    bpy.ops.roomreel.deliver()
+    assert len(renders) == 1
+    Image.new("RGB", (20, 20), "red").save(badge)
+    bpy.ops.roomreel.deliver()
+    file.unlink()
+    bpy.ops.roomreel.deliver()
+    assert len(renders) == 3 and file.exists()
+
+
+def test_an_odd_size_is_refused_with_its_percentage(scene, photos):
+    scene.render.resolution_percentage = 50
+    with pytest.raises(RuntimeError, match="not 80 x 45, which is 50% of 160 x 90"):
+        bpy.ops.roomreel.deliver()
+
+
+def test_strips_and_music_follow_a_moved_project_when_it_is_chosen(addon, scene, photos, hum, tmp_path):
+    scene.roomreel.music = hum
+    bpy.ops.roomreel.build_film()
+    scene.roomreel.project = str(moved := photos.rename(tmp_path / "moved"))
+    assert all(file.exists() for file in addon.film.strips.files(scene.roomreel.film))
+    assert Path(scene.roomreel.music) == moved / "added" / "hum.wav"
 
 
 def test_trims_and_own_strips_outlive_a_new_storyboard_and_are_delivered(
@@ -100,7 +194,7 @@ def test_trims_and_own_strips_outlive_a_new_storyboard_and_are_delivered(
     assert abs(len(after[2][1]) - (length["green"] - 6)) <= 3
     assert laid("shot")[0].color_saturation == pytest.approx(0.99)
     assert json.loads((photos / "storyboard.json").read_text())["shots"][0]["title"] == AWKWARD
-    assert [marker.name for marker in film.timeline_markers] == [AWKWARD]
+    assert [marker.name for marker in film.timeline_markers] == [laid("shot")[0].name] == [AWKWARD]
     assert len(laid("title")) == 1 and len(laid("dissolve")) == 2
 
     frames = watch(file)["frames"]
@@ -122,13 +216,93 @@ def test_a_deleted_or_split_shot_stays_so_until_the_film_is_reset(addon, scene, 
     assert spans(addon, laid("shot")) == built
 
 
+def test_an_undone_build_has_its_files_and_an_undone_setting_stays_undone(addon, scene, photos, laid):
+    def files():
+        return addon.film.strips.files(bpy.context.scene.roomreel.film)
+
+    before = files()
+    bpy.ops.ed.undo_push(message="Built")
+    scene.roomreel.lines[1].move, scene.roomreel.lines[2].use = "left", False
+    bpy.ops.roomreel.build_film()
+    assert len(laid("shot")) == 2 and files() - before
+    bpy.ops.ed.undo_push(message="Built again")
+    bpy.ops.ed.undo()
+    assert files() == before and all(file.exists() for file in before)
+    bpy.ops.roomreel.build_film()
+    assert len(laid("shot")) == 3 and files() == before
+
+
+def test_a_setting_changed_during_a_build_is_in_that_build(addon, scene, photos, laid, by_hand, finish):
+    addon.film.strips.remove(scene.roomreel.film, laid("shot")[0])
+    scene.roomreel.titles, board = False, photos / "storyboard.json"
+    # Written by the first turn of the step, so that it is past reading the panels.
+    task = by_hand(addon.api.build_film, lambda: not json.loads(board.read_text())["titles"])
+    scene.roomreel.lines[1].use = False
+    finish(task)
+    assert [Path(strip.filepath).name.split("-")[0] for strip in laid("shot")] == ["red"]
+
+
+def test_a_deleted_shot_stays_so_when_the_edit_changes_during_the_narration(
+    addon, scene, photos, laid, by_hand, finish
+):
+    addon.film.strips.remove(scene.roomreel.film, laid("shot")[0])
+    task = by_hand(addon.api.narrate, lambda: "recut" in json.loads((photos / "project.json").read_text())["stages"])
+    board = json.loads((photos / "storyboard.json").read_text())
+    board["shots"][1]["title"] = "Kitchen"
+    (photos / "draft").write_text(json.dumps(board))
+    (photos / "draft").replace(photos / "storyboard.json")
+    finish(task)
+    assert [Path(strip.filepath).name.split("-")[0] for strip in laid("shot")] == ["green", "red"]
+
+
+def test_a_dimmed_logo_stays_dim_to_the_end_of_a_longer_film(addon, scene, photos, laid, tmp_path):
+    Image.new("RGB", (80, 80), (255, 0, 255)).save(tmp_path / "logo.png")
+    scene.roomreel.brand_logo, film = str(tmp_path / "logo.png"), scene.roomreel.film
+    bpy.ops.roomreel.build_film()
+    (curve,) = addon.film.strips.curves_of(film, laid("logo")[0])
+    curve.keyframe_points[0].co.y = 0.5
+    before = addon.film.strips.opacity_keys(film, laid("logo")[0])
+    scene.roomreel.lines[0].seconds = 3
+    bpy.ops.roomreel.build_film()
+    assert addon.film.strips.opacity_keys(film, laid("logo")[0]) == {at + 12: alpha for at, alpha in before.items()}
+
+
+def test_keyframes_move_as_far_as_their_strips(addon, scene, photos, laid):
+    strips, film = addon.film.strips, scene.roomreel.film
+    red = laid("shot")[2]
+    red.keyframe_insert("blend_alpha", frame=strips.frames(red).start + 5)
+    scene.roomreel.lines[0].seconds = 3
+    bpy.ops.roomreel.build_film()
+    assert strips.opacity_keys(film, red) == {strips.frames(red).start + 5: 1}
+    assert strips.opacity_keys(film, laid("fade")[0]) == {film.frame_end - 6: 0, film.frame_end + 1: 1}
+
+
+def test_strips_follow_the_scene_to_another_size_and_rate(addon, scene, photos, laid):
+    film = scene.roomreel.film
+    own = addon.compat.new_effect(film, "Mine", "TEXT", 12, range(5, 8))
+    own.font_size, own.transform.offset_x = 10, 20
+    scene.render.resolution_percentage, scene.render.fps = 200, 24
+    bpy.ops.roomreel.build_film()
+    assert (own.font_size, own.transform.offset_x) == (20, 40)
+    followed = spans(addon, [*laid("shot"), *laid("fade")]), film.frame_end
+    bpy.ops.roomreel.reset_film()
+    assert followed == (spans(addon, [*laid("shot"), *laid("fade")]), film.frame_end)
+
+
+def test_saving_leaves_a_folder_for_blenders_own_render_a_folder(scene, photos, tmp_path):
+    scene.roomreel.film.render.filepath = "//renders/"
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "tour.blend"))
+    assert scene.roomreel.film.render.filepath == "//renders/"
+
+
 def test_a_change_to_the_files_outside_blender_is_kept(scene, photos):
     board = json.loads((photos / "storyboard.json").read_text())
     board["shots"][1]["drop"] = True
-    (photos / "storyboard.json").write_text(json.dumps(board))
+    (photos / "storyboard.json").write_text(json.dumps(board | {"inbetweens": False}))
     scene.roomreel.titles = False
     bpy.ops.roomreel.build_film()
     assert [line.use for line in scene.roomreel.lines] == [True, False, True]
+    assert not scene.roomreel.inbetweens
     assert json.loads((photos / "storyboard.json").read_text())["titles"] is False
 
 
@@ -178,12 +352,16 @@ def test_edited_captions_are_spoken_over_ducked_music_and_the_summary_is_saved(a
     (cue,) = json.loads((narration / "script.json").read_text())["cues"]
     assert (cue["text"], cue["start"]) == ("A <b>blue</b> room.", pytest.approx(14 / 12, abs=0.01))
     assert [strip.text for strip in laid("caption")] == [cue["text"]]
+    assert laid("caption")[0].font and laid("caption")[0].location[1] < 0.1
     assert (narration / "summary.md").read_text() == AWKWARD
     assert "blue" in file.with_suffix(".srt").read_text()
     sound = watch(file)["sound"]
     speaking, silent = (np.abs(np.fft.rfft(sound[start : start + 24_000])) for start in (66_000, 160_000))
     assert speaking[50:1500].sum() > 20 * silent[50:1500].sum()
     assert speaking[5990:6010].max() < 0.7 * silent[5990:6010].max()
+
+    settings.lines[0].use = False
+    assert f"'{cue['text']}' is set aside" in " ".join(addon.api.build_film().notes)
 
 
 @pytest.mark.parametrize("saves", [["job"], ["elsewhere/deep", "job"], ["job", "copy"]], ids="-then-".join)
