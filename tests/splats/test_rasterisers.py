@@ -245,7 +245,8 @@ def test_training_gives_the_same_bits_on_any_number_of_threads(small_project):
     script = (
         "import hashlib, sys; from roomreel import pipeline; from roomreel.splats import train, device\n"
         "scene = pipeline.read_scene(sys.argv[1])\n"
-        "trainer = train.Trainer(scene, train.Effort(150, 1e6, 160, 9000, 1), device.CpuRasteriser())\n"
+        "rasteriser = device.choose_rasteriser('cpu', train.SILENT)\n"
+        "trainer = train.Trainer(scene, train.Effort(150, 1e6, 160, 9000, 1), rasteriser)\n"
         "state = trainer.first_state()\n"
         "for _ in range(120): trainer.step(state)\n"
         "print(hashlib.sha256(state.table).hexdigest())"

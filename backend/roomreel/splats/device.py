@@ -12,11 +12,12 @@ from importlib.util import find_spec
 from typing import Literal
 
 import numpy as np
+from filelock import FileLock
+from platformdirs import user_cache_path
 
 from roomreel.core.cameras import Camera
 from roomreel.core.errors import RoomreelError
 from roomreel.core.progress import Progress
-from roomreel.splats.cpu.rasteriser import CpuRasteriser
 from roomreel.splats.gaussians import Gaussians
 from roomreel.splats.rasteriser import Rasteriser
 
@@ -30,6 +31,8 @@ def check_device(device: Device) -> None:
 
 def choose_rasteriser(device: Device, progress: Progress) -> Rasteriser:
     """Return a new rasteriser, and say which it is and why."""
+    from roomreel.splats.cpu.rasteriser import CpuRasteriser  # Numba is slow to import.
+
     obstacle = "you asked for it" if device == "cpu" else probe_cuda(progress)
     check_device(device)
     rasteriser = CpuRasteriser() if obstacle else _gsplat()
@@ -86,7 +89,9 @@ def _gsplat() -> Rasteriser:
 
     from roomreel.splats.cuda import GsplatRasteriser
 
-    # This import compiles. With no toolkit it leaves None, on which gsplat would fail later and obscurely.
-    if import_module("gsplat.cuda._backend")._C is None:
+    # This import compiles, and first deletes any build that another process has under way.
+    with FileLock(user_cache_path("roomreel", ensure_exists=True) / "gsplat.lock"):
+        kernels = import_module("gsplat.cuda._backend")._C
+    if kernels is None:  # gsplat would fail later, and obscurely.
         raise RuntimeError("nvcc was not found")
     return GsplatRasteriser(rasterization, "cuda")
