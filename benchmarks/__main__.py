@@ -43,6 +43,7 @@ def benchmarks(options: argparse.Namespace) -> dict[str, Benchmark]:
     homes = {seed: out / f"home-{seed}" for seed in LAYOUTS}
     return {
         "commands": Benchmark("commands.md", [run("commands", *peer("--data", options.data))]),
+        "interfaces": Benchmark("commands.md", [run("interfaces", data / "scenes/lounge/images")], needs_data=True),
         "reconstruct": Benchmark(
             "reconstruction.md",
             [home(out / "blank", "640x360", 4, "--blank-walls"), run("reconstruct", data, "--blank", out / "blank")],

@@ -11,6 +11,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 ROOT = Path(__file__).resolve().parent.parent
+PYTHON = (ROOT / ".python-version").read_text().strip()
+"""The backend's: the newest for which its libraries have builds."""
 
 
 class Blender(NamedTuple):
@@ -35,9 +37,7 @@ def interpreter(folder: str) -> Path:
 
 def backend_environment(*extras: str, install: bool = True) -> Path:
     """The Python of `.venv`, with Roomreel and `extras` installed in editable mode."""
-    python = interpreter(".venv")
-    if not _has_pip(python):
-        run(sys.executable, "-m", "venv", ROOT / ".venv")
+    python = _environment(".venv", PYTHON)
     if install:
         install_torch(python)
         _install(python, "--editable", f".[{','.join(extras)}]" if extras else ".")
@@ -46,9 +46,7 @@ def backend_environment(*extras: str, install: bool = True) -> Path:
 
 def blender_environment(blender: Blender) -> Path:
     """The Python of an environment that has `bpy` and not the backend."""
-    python = interpreter(blender.folder)
-    if not _has_pip(python):
-        run(*_python(blender.python), "-m", "venv", ROOT / blender.folder)
+    python = _environment(blender.folder, blender.python)
     _install(python, "--upgrade", blender.requirement, *_BLENDER_TEST_TOOLS)
     return python
 
@@ -69,9 +67,11 @@ def install_torch(python: Path) -> None:
             print(f"{index or 'The default index'} did not give {pytorch['REQUIREMENT']}. Going on without that.")
 
 
-def _has_pip(python: Path) -> bool:
-    """A `venv` that fails, as Debian's does without its package, leaves a Python with no pip."""
-    return python.exists() and any(python.parent.glob("pip*"))
+def _environment(folder: str, version: str) -> Path:
+    """Its Python. One of another version is replaced, as is one with no pip, which a `venv` that failed leaves."""
+    if not (python := interpreter(folder)).with_name(f"pip{version}{python.suffix}").exists():
+        run(*find_python(version), "-m", "venv", "--clear", ROOT / folder)
+    return python
 
 
 def _succeeds(*command: str | Path) -> bool:
@@ -83,18 +83,21 @@ def _install(python: Path, *arguments: str) -> None:
     key = hashlib.sha256(repr(arguments).encode() + (ROOT / "pyproject.toml").read_bytes()).hexdigest()[:16]
     stamp = python.parent.parent / f".installed-{key}"
     if not stamp.exists():
+        # Where OpenTimelineIO is compiled, its build otherwise takes any Python on PATH for this one.
+        os.environ.setdefault("CMAKE_ARGS", "-DPYBIND11_FINDPYTHON=ON")
         run(python, "-m", "pip", "install", *arguments)
         stamp.touch()
 
 
-def _python(version: str) -> list[str]:
+def find_python(version: str) -> list[str]:
     """A command that runs Python `version`: one that is installed, or else one that uv downloads."""
     # A pyenv shim may refuse to run, and Debian's Python may lack the means to make an environment.
     check = f"import ensurepip, sys; sys.exit(not sys.version.startswith('{version}.'))"
     for command in _candidates(version):
         if shutil.which(command[0]) and _succeeds(*command, "-c", check):
             return command
-    python = backend_environment(install=False)
+    if not (python := interpreter(".venv-uv")).exists():
+        run(sys.executable, "-m", "venv", ROOT / ".venv-uv")
     _install(python, "uv")
     return [str(python), "-m", "uv", "run", "--no-project", "--managed-python", "--python", version, "python"]
 

@@ -24,7 +24,8 @@ class Box(NamedTuple):
     @classmethod
     def around(cls, points: ArrayLike) -> "Box":
         """The smallest box that holds the (N, 3) points."""
-        return cls(*zip(np.min(points, 0).tolist(), np.max(points, 0).tolist(), strict=True))
+        rows = np.asarray(points)
+        return cls(*zip(rows.min(0).tolist(), rows.max(0).tolist(), strict=True))
 
     @property
     def corners(self) -> Array:

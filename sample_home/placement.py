@@ -165,7 +165,7 @@ class Placer:
         # Tall furniture close to the lens would fill the frame.
         looms = box.z[1] - box.z[0] > 1.7 and min(box.size[:2]) > 0.3
         gap = 2 * ELBOW_ROOM if looms else ELBOW_ROOM
-        return self._is_free(box, self._taken) and distances(self._body, [box]).min() >= gap
+        return self._is_free(box, self._taken) and bool(distances(self._body, [box]).min() >= gap)
 
 
 def _circulation(plan: Plan, room: Room) -> list[Box]:

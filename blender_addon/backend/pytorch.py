@@ -3,17 +3,16 @@
 import re
 import sys
 
-REQUIREMENT = "torch==2.13.0"
+REQUIREMENT = "torch==2.16.0"
 DRIVER_QUERY = ("nvidia-smi", "--query", "--display=MEMORY")
-_CUDA_BUILDS = {(13, 0): "cu130", (12, 6): "cu126"}
-"""By the oldest CUDA that the driver must offer, newest first."""
+_CUDA_BUILD, _OLDEST_CUDA = "cu132", 13
+"""A build runs on any driver that offers its major version of CUDA, or a later one."""
 
 
 def build_for(driver_report: str) -> str:
     """The name of PyTorch's build for a machine on which `DRIVER_QUERY` prints this."""
-    found = re.search(r"CUDA Version *: (\d+)\.(\d+)", driver_report)
-    offered = (int(found[1]), int(found[2])) if found else (0, 0)
-    return next((build for needed, build in _CUDA_BUILDS.items() if offered >= needed), "cpu")
+    found = re.search(r"CUDA Version *: (\d+)", driver_report)
+    return _CUDA_BUILD if found and int(found[1]) >= _OLDEST_CUDA else "cpu"
 
 
 def index_of(build: str) -> str:

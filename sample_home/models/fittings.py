@@ -74,7 +74,7 @@ def _cooker(s: Sketch, face: float, h: float) -> None:
     s.box(around(0, 0.5), (face, face + 0.018), (0.28, 0.66), glass)
     s.tube([(-0.25, face + 0.038, 0.71), (0.25, face + 0.038, 0.71)], 0.01, STEEL)
     s.box((0.02, 0.2), (face + 0.025, face + 0.05), (0.4, 0.725), s.unique(artwork.print_cloth, 0.18, 0.32), 0.01)
-    for x in np.linspace(-0.2, 0.2, 5):
+    for x in np.linspace(-0.2, 0.2, 5).tolist():
         s.at(x, face, 0.81, tilt=-90).turned([(0.018, 0), (0.016, 0.04), (0, 0.04)], IRON)
     s.box(around(0, 0.56), (0.08, face - 0.02), (_WORKTOP, _WORKTOP + 0.006), glass)
     for x, y in product((-0.14, 0.14), (0.2, 0.44)):

@@ -27,8 +27,8 @@ def test_each_zip_passes_blenders_validation_and_has_wheels_for_both_pythons(pla
 def installer(addon, scene, tmp_path, monkeypatch):
     """With nothing installed, and only a folder with a stand-in for torch to install from."""
     (index := tmp_path / "index" / "torch").mkdir(parents=True)
-    wheel = index / "torch-2.13.0-py3-none-any.whl"
-    wheel.write_bytes(extension.pure_wheel("torch", "2.13.0", {}))
+    wheel = index / "torch-2.16.0-py3-none-any.whl"
+    wheel.write_bytes(extension.pure_wheel("torch", "2.16.0", {}))
     (index / "index.html").write_text(f'<a href="{wheel.name}">torch</a>')
     for name in ("PIP_FIND_LINKS", "PIP_EXTRA_INDEX_URL"):
         monkeypatch.delenv(name, raising=False)
@@ -54,7 +54,7 @@ def test_nothing_is_installed_without_online_access(installer):
 def test_a_failed_install_says_why_and_the_next_one_works(addon, installer, tmp_path):
     good = addon.api.preferences().torch_index
     addon.api.preferences().torch_index = tmp_path.as_uri()
-    with pytest.raises(RuntimeError, match=r"Downloading PyTorch .* failed .*torch==2\.13\.0"):
+    with pytest.raises(RuntimeError, match=r"Downloading PyTorch .* failed .*torch==2\.16\.0"):
         bpy.ops.roomreel.install_backend()
     assert installer.state() == "missing"
 
@@ -68,7 +68,7 @@ def test_a_failed_install_says_why_and_the_next_one_works(addon, installer, tmp_
 
 @pytest.mark.parametrize(
     ("printed", "build"),
-    [("", "cpu"), ("CUDA Version: 12.2", "cpu"), ("CUDA Version: 12.9", "cu126"), ("CUDA Version     : 13.1", "cu130")],
+    [("", "cpu"), ("CUDA Version: 12.9", "cpu"), ("CUDA Version: 13.0", "cu132"), ("CUDA Version     : 14.1", "cu132")],
 )
 def test_torch_fits_the_driver(addon, printed, build):
     assert addon.backend.pytorch.build_for(printed) == build

@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import sys
 from fractions import Fraction
 from pathlib import Path
 from urllib.parse import urlparse
@@ -258,6 +259,13 @@ def test_an_export_keeps_the_users_files_and_stays_out_of_the_projects(listed, t
     (listed / "delivery").symlink_to(theirs.parent)
     with pytest.raises(RoomreelError, match="through a link"):
         pipeline.export(listed)
+
+
+def test_a_timeline_without_its_library_is_refused_before_any_work(listed, monkeypatch):
+    monkeypatch.setitem(sys.modules, "opentimelineio", None)
+    with pytest.raises(RoomreelError, match="pip install opentimelineio"):
+        pipeline.export(listed, resolution=72, timeline=True)
+    assert not (listed / "delivery").exists()
 
 
 @pytest.fixture

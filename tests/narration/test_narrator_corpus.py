@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from narrator_support import pictures, write_video
-from piper import PiperVoice, SynthesisConfig
+from piper_tts import PiperVoice, SynthesisConfig
 
 from roomreel.core.errors import RoomreelError
 from roomreel.core.images import write_image

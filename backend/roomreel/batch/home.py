@@ -12,6 +12,7 @@ from roomreel.capture.listing import list_source
 from roomreel.core.errors import Cancelled, RoomreelError
 from roomreel.core.project import MANIFEST, Project
 from roomreel.edit.delivery.export import CutName, Shape, outdated_note
+from roomreel.edit.delivery.otio import require_otio
 from roomreel.edit.delivery.video import Codec
 from roomreel.edit.graphics.brand import brand_file
 from roomreel.edit.settings import Wishes
@@ -94,6 +95,8 @@ class Home(Wishes):
                 read_facts(value)
             case "known_distance":
                 KnownDistance.parse(value)
+            case "timeline":
+                require_otio()
             case "transform" if not self.splats:
                 raise RoomreelError("'transform' says where imported splats lie. Name those too, under 'splats'.")
             case "cuts" if "branded" in value and not (self.brand or brand_file(Project(self.output)).exists()):

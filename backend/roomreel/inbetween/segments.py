@@ -54,7 +54,8 @@ def pixel_grid(size: tuple[int, ...]) -> Floats:
 
 
 def _means(groups: Ints, rows: Floats) -> Floats:
-    return np.column_stack([np.bincount(groups, column) for column in rows.T]) / np.bincount(groups)[:, None]
+    sums = np.column_stack([np.bincount(groups, column) for column in rows.T])
+    return np.asarray(sums / np.bincount(groups)[:, None])
 
 
 def _flood(smooth: Floats) -> Ints:

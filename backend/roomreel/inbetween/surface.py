@@ -38,9 +38,9 @@ class Surface:
         there = self.seen_from(other.camera)[0]
         back = sample(other.seen_from(self.camera)[0], there, cv2.INTER_LINEAR)
         zoom = np.abs(cv2.Sobel(there[..., 0], -1, 1, 0) * cv2.Sobel(there[..., 1], -1, 0, 1)) ** 0.5 / 8
-        tolerance = tolerance / np.clip(zoom, 0.3, 1)
+        allowed = tolerance / np.clip(zoom, 0.3, 1)
         missed = back - pixel_grid(self.camera.size)
-        return np.asarray(inside(there, other.camera) & (np.hypot(missed[..., 0], missed[..., 1]) < tolerance))
+        return np.asarray(inside(there, other.camera) & (np.hypot(missed[..., 0], missed[..., 1]) < allowed))
 
     def overlay(self, image: Pixels, other: "Surface") -> Pixels:
         """An image of the other surface's size, laid over this one."""

@@ -11,7 +11,7 @@ from PIL import Image
 
 from roomreel.core.arrays import Pixels
 from roomreel.core.errors import RoomreelError
-from roomreel.core.hardware import quick_dtype, torch_device
+from roomreel.core.hardware import has_gpu, quick_dtype, torch_device
 from roomreel.core.images import resize
 from roomreel.core.progress import Progress
 from roomreel.inbetween.gap import Guide
@@ -44,7 +44,7 @@ def generate(
 
 
 def check_gpu(device: Device) -> None:
-    if device == "cpu" or not torch.cuda.is_available():
+    if device == "cpu" or not has_gpu():
         cause = "--device cpu rules it out" if device == "cpu" else "torch finds none"
         raise RoomreelError(f"Wan VACE needs a CUDA GPU, and {cause}. Choose another generator.")
 

@@ -56,7 +56,7 @@ class Voice:
         file = self._cache / f"{value_hash([self.identity, text])}.safetensors"
         if not file.exists():
             piper = self._piper
-            from piper import SynthesisConfig  # type: ignore[import-untyped]
+            from piper_tts import SynthesisConfig
 
             # Piper reads what stands in double brackets as phonemes. With no noise in the timing, lengths repeat.
             chunks = piper.synthesize(re.sub(r"[][]", " ", text), SynthesisConfig(noise_w_scale=0.0))
@@ -119,7 +119,7 @@ def _load_piper(name: str) -> Any:
         model, config = (hub_file("rhasspy/piper-voices", stem + suffix) for suffix in ("", ".json"))
     else:
         model, config = Path(name), Path(f"{name}.json")
-    from piper import PiperVoice
+    from piper_tts import PiperVoice
 
     try:
         return PiperVoice.load(model, config)

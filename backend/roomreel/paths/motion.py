@@ -57,9 +57,8 @@ def _choose_keys(clock: Floats, channels: Floats, shown: Bools, router: Router) 
             continue
         share = ((clock[a + 1 : b] - clock[a]) / (clock[b] - clock[a]))[:, None]
         strays = np.linalg.norm(scaled[a] + share * (scaled[b] - scaled[a]) - scaled[a + 1 : b], axis=1)
-        tight = (
-            least_clearance(router.clearance, places[[a]], places[[b]])[0] < min(COMFORT, room[a : b + 1].min()) - 0.08
-        )
+        narrowest = room[a : b + 1].min(initial=COMFORT)
+        tight = least_clearance(router.clearance, places[[a]], places[[b]])[0] < narrowest - 0.08
         if tight or strays.max() > _STRAY or abs(channels[b, 3] - channels[a, 3]) > 2 or clock[b] - clock[a] > 10:
             keys.append(middle := a + 1 + int((strays + 1e-3 * (share * (1 - share))[:, 0]).argmax()))
             spans += [(a, middle), (middle, b)]

@@ -18,6 +18,7 @@ from roomreel.edit.delivery import export as delivery
 from roomreel.edit.delivery.export import CutName, Delivery, Shape
 from roomreel.edit.delivery.film import FilmSummary, encode_film
 from roomreel.edit.delivery.media import Media, make_media
+from roomreel.edit.delivery.otio import require_otio
 from roomreel.edit.delivery.video import Codec
 from roomreel.edit.graphics.brand import Brand, brand_file
 from roomreel.edit.material import Material
@@ -87,6 +88,8 @@ def export(
     """
     if not (films or timeline):
         raise RoomreelError("With no films, there is nothing to export. Add --timeline.")
+    if timeline:
+        require_otio()
     opened = Project.open(Path(project))
     names = delivery.chosen_cuts(opened, cuts) if films else []
     folder = delivery.delivery_folder(opened, Path(output) if output else None)

@@ -53,6 +53,6 @@ def _merge(surfaces: Sequence[Cloud]) -> Cloud:
     _, cell, counts = np.unique(cells @ [1 << 42, 1 << 21, 1], return_inverse=True, return_counts=True)
 
     def mean(rows: Floats | Pixels) -> Floats:
-        return np.column_stack([np.bincount(cell, column) for column in rows.T]) / counts[:, None]
+        return np.asarray(np.column_stack([np.bincount(cell, column) for column in rows.T]) / counts[:, None])
 
     return Cloud(mean(whole.points), unit(mean(whole.normals)), np.rint(mean(whole.colours)).astype(np.uint8))

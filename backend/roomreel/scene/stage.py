@@ -148,7 +148,7 @@ class _Job:
             left_out=left_out,
             dense_points=len(surveyed.dense.points),
             masked=sum(view.mask is not None for view in scene.views),
-            parts=[Part(photos=n, scale_from=how) for n, how in zip(sizes, surveyed.scale_from, strict=True)],
+            parts=[Part(photos=int(n), scale_from=how) for n, how in zip(sizes, surveyed.scale_from, strict=True)],
             advice=[tip.text for tip in advice],
         )
         progress.update("Writing the scene")

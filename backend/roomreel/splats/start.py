@@ -60,7 +60,7 @@ def typical_depth(scene: Scene) -> float:
 
 def _guess_surfaces(scene: Scene, photos: Sequence[Pixels]) -> tuple[Floats, Pixels]:
     """Points and colours that cover every photo, one to each cell of about a sample's width."""
-    rows = [np.empty((0, 7))]
+    rows: list[np.ndarray] = [np.empty((0, 7))]
     for view, photo in zip(scene.views, photos, strict=True):
         camera = view.camera.resized(fit_within(view.camera.size, _GRID))
         points, depths = _guess_surface(camera, scene.points[view.seen])

@@ -1,9 +1,11 @@
 """The edit as an OpenTimelineIO timeline, with its clips and sounds beside it."""
 
 from collections.abc import Callable, Mapping
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from roomreel.core.errors import RoomreelError
 from roomreel.core.files import value_hash
 from roomreel.core.progress import Progress
 from roomreel.edit.delivery.cut import Cut
@@ -13,6 +15,14 @@ from roomreel.edit.delivery.video import Format, write_wav
 from roomreel.edit.sources.source import Source
 
 TIMELINE, _PORTABLE = "tour.otio", "tour-portable.otio"
+
+
+def require_otio() -> None:
+    if not find_spec("opentimelineio"):
+        raise RoomreelError(
+            "A timeline needs OpenTimelineIO, which has no wheel for this Python. With a C++ compiler installed, set "
+            "CMAKE_ARGS=-DPYBIND11_FINDPYTHON=ON and run 'pip install opentimelineio'."
+        )
 
 
 def plan_otio(

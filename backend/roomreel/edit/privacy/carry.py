@@ -24,7 +24,7 @@ def carry(outline: Floats, matches: Floats, growth: float = 0.15) -> Floats | No
         if affine is None or agree.sum() < max(_LEAST, len(rows) / 4) or np.linalg.det(affine[:, :2]) <= 0:
             continue
         if np.abs(np.log(np.linalg.svd(affine[:, :2])[1])).max() < np.log(_MOST_ZOOM):
-            doubt = 0.1 * max(float(np.median(away[rows][agree.ravel() > 0])) - reach, 0)
+            doubt = 0.1 * max(float(np.median(away[rows][agree.ravel() > 0]) - reach), 0)
             return grown(outline @ affine[:, :2].T + affine[:, 2], growth, doubt * growth / 0.15)
     return None
 

@@ -60,8 +60,8 @@ class Plate:
         self._behind = framing.backdrop(pixels, size) if self._inner != size else None
         margin = 0 if near is None else _PARALLAX / 2
         self._course = framing.Course.of(move.way, level, self._inner, move.focus, seconds, margin)
-        scale = self._inner[0] / self._course.sizes[:, 0].mean()
-        self._scale = min(_FINER * scale, 2 * LONGEST_SIDE / 1.01 / level.max())
+        scale = float(self._inner[0] / self._course.sizes[:, 0].mean())
+        self._scale = min(_FINER * scale, 2 * LONGEST_SIDE / 1.01 / float(level.max()))
         shrunk = resize(pixels, (round(own[0] * scale), round(own[1] * scale))) if scale < 1 else pixels
         self._pixels = _straightened(shrunk, own, back, level, self._scale, cv2.INTER_LANCZOS4)
         self._near, self._amount = None, 0.0

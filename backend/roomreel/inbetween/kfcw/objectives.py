@@ -78,8 +78,8 @@ class Objectives:
         A thinned gap spans 4 to 16 pictures, whose indices are stretched to 16. So one run gives many speeds.
         """
         longest = int(self._ahead.max())
-        gaps = min(rng.choice(list(_KEY_ODDS), p=list(_KEY_ODDS.values())) - 1, max(longest // STRIDE, 1))
-        span = STRIDE if whole else rng.integers(_SHORTEST_SPAN, STRIDE + 1)
+        gaps = min(int(rng.choice(list(_KEY_ODDS), p=list(_KEY_ODDS.values()))) - 1, max(longest // STRIDE, 1))
+        span = STRIDE if whole else int(rng.integers(_SHORTEST_SPAN, STRIDE + 1))
         relit = rng.random() < _JITTERED
         span = min(span, longest)
         span -= span % JITTER_EVERY * relit

@@ -162,7 +162,7 @@ def simulate_walk(rng: np.random.Generator, seconds: float) -> Walk:
     course = facing + np.angle(np.gradient(ground, _TICK) * np.exp(-1j * facing) + 0.1)
     heading = np.interp(times + rng.uniform(-0.3, 0.9), times, gaussian_filter1d(course, rng.uniform(1, 6)))
     glances = np.exp(rng.uniform(np.log(0.02), np.log(0.3))) + 0.3 * route.curiosity
-    askew = rng.choice([0.07, 0.3, 2], p=[0.55, 0.37, 0.08])  # Some hold the camera aside, or walk backwards.
+    askew = float(rng.choice([0.07, 0.3, 2], p=[0.55, 0.37, 0.08]))  # Some hold the camera aside, or walk backwards.
     heading += (
         pan + rng.normal(0, askew) + drift(min(askew, 0.3) * rng.random(), 30) + drift(glances, rng.uniform(1, 5))
     )

@@ -105,7 +105,7 @@ class CpuRasteriser:
         on_all_cores(project, rows, self._eye, footprints, self._ids, self._counts)
 
         self._boxes = self._buffer("boxes", (len(rows), 4), np.uint16)
-        keys = self._buffer("keys", (self._counts.sum(),), np.int64)
+        keys = self._buffer("keys", (int(self._counts.sum()),), np.int64)
         on_all_cores(binning.box_footprints, footprints, self._counts, width, height, self._boxes, keys, self._areas)
         sort(keys)
 
