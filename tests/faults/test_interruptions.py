@@ -27,7 +27,7 @@ resource = pytest.importorskip("resource")
 
 SETTINGS = {"preset": "draft", "size": (96, 54), "device": "cpu"}
 STAGES = [
-    *("Reading photos", "Measuring depth", "Training splats", "Planning the path"),
+    *("Reading photos", "Measuring depth", "Planning the path", "Training splats"),
     *("Writing the narration", "Rendering the film"),
 ]
 CLIENT = """
@@ -168,6 +168,16 @@ def test_running_out_of_memory_in_training_and_in_rendering(walk, tmp_path, monk
             pipeline.tour(walk, tmp_path / "project", **SETTINGS, progress=Progress(on_update))
         monkeypatch.undo()
     assert_ends_as_if_undisturbed(walk, tmp_path / "project")
+
+
+def test_running_out_of_memory_in_planning_gives_no_film_of_photos(walk, tmp_path):
+    def on_update(update):
+        if update.task == "Planning the path":
+            raise MemoryError
+
+    with pytest.raises(RoomreelError, match="machine ran out of memory"):
+        pipeline.tour(walk, tmp_path / "project", **SETTINGS, progress=Progress(on_update))
+    assert not (tmp_path / "project" / "tour.mp4").exists()
 
 
 def test_no_link_in_a_project_leads_a_job_to_write_outside_it(walk, tmp_path):

@@ -10,7 +10,7 @@ from typing import ParamSpec, TypeVar
 
 from pydantic import ConfigDict, ValidationError, create_model
 
-from roomreel.core.errors import RoomreelError
+from roomreel.core.errors import MachineFault, RoomreelError
 from roomreel.core.files import first_fault
 from roomreel.core.progress import SILENT, made_current
 
@@ -43,7 +43,7 @@ def checked(function: Callable[P, R]) -> Callable[P, R]:
         except Exception as error:
             place = next(filter(None, map(given.arguments.get, ("output", "project", "source"))), "The output")
             if message := memory_fault(error) or _disk_fault(error, str(place)):
-                raise RoomreelError(message) from error
+                raise MachineFault(message) from error
             raise
 
     return call

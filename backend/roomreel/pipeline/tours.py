@@ -5,7 +5,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from roomreel.capture.gather import AlbumSummary
-from roomreel.core.errors import NoOverlap, RoomreelError
+from roomreel.core.errors import MachineFault, NoOverlap, RoomreelError
 from roomreel.core.jobs import checked
 from roomreel.core.limits import FilmSize, Fps, Location, Seconds
 from roomreel.core.progress import SILENT, Progress
@@ -109,6 +109,8 @@ def prepare(
             rate = fps or clips_rate(material)
             try:
                 made.path = path(project, size=size or PRESETS[preset].film_size, fps=rate, progress=progress)
+            except MachineFault:
+                raise
             except RoomreelError as cause:
                 made.advice = str(cause)
         if made.advice:
