@@ -50,7 +50,7 @@ def write_video(file: Path, minutes: float) -> None:
     loop, boxes, poses = file.with_stem("loop"), room(0, 6, 0), walk(0.5, 1.7, FPS * LOOP_SECONDS // 2, sway=20)
     with av.open(str(loop), "w") as container:
         stream = container.add_stream("libx264", FPS, {"preset": "ultrafast", "crf": "20"})
-        stream.width, stream.height = 3840, 2160
+        stream.cctx.width, stream.cctx.height = 3840, 2160
         for pose in poses + poses[::-1]:
             frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(render(boxes, pose)[30:210]), "rgb24")
             container.mux(stream.encode(frame.reformat(3840, 2160, "yuv420p")))

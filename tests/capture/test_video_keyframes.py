@@ -30,7 +30,7 @@ def pan(offsets, seed=0):
 def write_video(file, pictures, times=None, rotation=0, stretch=1):
     with av.open(str(file), "w") as container:
         stream = container.add_stream("libx264", 30, {"preset": "ultrafast", "crf": "16"})
-        stream.height, stream.width = pictures[0].shape[:2]
+        stream.cctx.height, stream.cctx.width = pictures[0].shape[:2]
         stream.codec_context.time_base = Fraction(1, 1000)
         stream.codec_context.sample_aspect_ratio = Fraction(stretch)
         if rotation:
@@ -98,7 +98,7 @@ def test_hdr_keeps_its_mid_grey_and_its_white(tmp_path, transfer, grey, white):
     planes = np.vstack([np.tile(luma, (64, 1)), np.full((32, 96), 512, np.uint16)])
     with av.open(str(tmp_path / "a.mov"), "w") as container:
         stream = container.add_stream("libx264", 30, {"qp": "1"})
-        stream.width, stream.height, stream.pix_fmt = 96, 64, "yuv420p10le"
+        stream.cctx.width, stream.cctx.height, stream.cctx.pix_fmt = 96, 64, "yuv420p10le"
         context = stream.codec_context
         context.color_trc, context.color_primaries, context.colorspace = transfer, 9, 9
         frame = av.VideoFrame(96, 64, "yuv420p10le")

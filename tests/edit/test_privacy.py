@@ -74,7 +74,7 @@ def test_a_photo_or_a_room_is_left_out_even_if_locked(listed):
     [
         ({"leave_out": ["kitchn"]}, "not a photo, clip, folder or room.*Kitchen"),
         ({"regions": [{"photo": "x.jpg", "box": [0, 0, 1, 1]}]}, "not a photo"),
-        ({"regions": [{"photo": "6 front.jpg", "box": [10, 10, 90, 90]}]}, "less than or equal to 1"),
+        ({"regions": [{"photo": "6 front.jpg", "box": [10, 10, 90, 90]}]}, "each from 0 to 1"),
         ({"boxes": [{"centre": [0, 0, 0], "size": [1, 1, 1]}]}, "no 3D scene"),
         ({"regions": [{"clip": "a.mp4", "box": [0, 0, 1, 1]}]}, "seconds"),
         ({"blur": []}, "blur"),

@@ -99,7 +99,7 @@ def test_a_video_is_transcribed_once_with_nothing_private(tmp_path, monkeypatch)
     examples, notes = read(tmp_path)
     (example,) = examples.values()
     text = example.answer.lower()
-    assert "kitchen has a large window" in text and "bright bedroom" in text
+    assert "kitchen has a large window" in text and "upstairs there is" in text
     assert not any(word in text for word in ("sarah", "johnson", "maple", "42", "55", "five"))
     assert [pixels.mean() for pixels in example.pictures] == pytest.approx([32, 96, 160, 224], abs=8)
     assert example.poses == [None] * 4 and any("Left out" in note and "silent.mp4" in note for note in notes)

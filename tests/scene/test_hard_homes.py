@@ -92,7 +92,7 @@ def test_a_video_with_a_rolling_shutter_comes_out_straight(tmp_path):
 def test_a_film_with_a_cut_gives_two_parts(tmp_path):
     with av.open(str(tmp_path / "walk.mp4"), "w") as container:
         stream = container.add_stream("libx264", 10, {"crf": "17"})
-        stream.width, stream.height = 320, 240
+        stream.cctx.width, stream.cctx.height = 320, 240
         for pattern, count in ((1, 24), (2, 40)):
             for where in walk(0.6, 0.6 + 0.08 * count, count, sway=35):
                 container.mux(stream.encode(av.VideoFrame.from_ndarray(render(room(0, 6, pattern), where), "rgb24")))

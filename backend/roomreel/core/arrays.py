@@ -1,4 +1,4 @@
-"""Names for the array types in signatures, and vectors of unit length."""
+"""Names for the array types in signatures, and what numpy lacks for rows of vectors."""
 
 from typing import Any
 
@@ -17,3 +17,9 @@ Size = tuple[int, int]
 def unit(rows: Floats) -> Floats:
     """Each of the vectors (N, 3) at length 1. Zero stays zero."""
     return np.asarray(rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12))
+
+
+def group_means(groups: Ints, rows: Floats | Pixels) -> Floats:
+    """(G, D): the mean of the rows (N, D) that have each number in `groups` (N,)."""
+    sums = np.column_stack([np.bincount(groups, column) for column in rows.T])
+    return np.asarray(sums / np.bincount(groups)[:, None])

@@ -41,6 +41,12 @@ def remove(path: Path) -> None:
         path.unlink(missing_ok=True)
 
 
+def numbered(name: str, stem: int | None = None) -> Iterator[str]:
+    """`name`, and then its first `stem` letters with -2, -3 and so on."""
+    yield name
+    yield from (f"{name[:stem]}-{number}" for number in itertools.count(2))
+
+
 def set_aside(path: Path) -> Path:
     """Rename `path` to the first free `NAME.edited-N` beside it."""
     names = (path.with_name(f"{path.stem}.edited-{n}{path.suffix}") for n in itertools.count(1))

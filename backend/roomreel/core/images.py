@@ -32,6 +32,14 @@ def resize(pixels: Pixels, size: Size) -> Pixels:
     return np.asarray(cv2.resize(pixels, size, interpolation=method))
 
 
+def filling(pixels: Pixels, size: Size, focus: tuple[float, float] = (0.5, 0.5)) -> Pixels:
+    """The largest part about `focus` that has the shape of `size`, at that size."""
+    own = np.array(pixels.shape[1::-1])
+    width, height = np.rint(np.multiply(size, (own / size).min())).astype(int).clip(1)
+    left, top = np.clip(own * focus - (width / 2, height / 2), 0, own - (width, height)).astype(int)
+    return resize(np.ascontiguousarray(pixels[top : top + height, left : left + width]), size)
+
+
 def write_image(file: Path, pixels: Pixels, jpeg: Sequence[int] = ()) -> None:
     """Write a PNG, or a JPEG with OpenCV's settings `jpeg`, by the file's suffix and with no metadata."""
     if file.suffix == ".png":

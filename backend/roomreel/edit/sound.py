@@ -1,6 +1,7 @@
 """The film's sound: a voice, and music that ducks under it, both cut to the exact length of the picture."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -10,9 +11,9 @@ import numpy as np
 from scipy.ndimage import maximum_filter1d, uniform_filter1d
 
 from roomreel.core.arrays import Floats
+from roomreel.core.audio import LUFS, RATE, decode_sound, gain_to
 from roomreel.core.errors import RoomreelError
 from roomreel.core.files import content_hash, value_hash
-from roomreel.core.loudness import LUFS, RATE, gain_to
 from roomreel.core.project import Project
 from roomreel.edit.story.board import Storyboard
 from roomreel.narration.home import NarrationFiles
@@ -74,18 +75,11 @@ class Soundtrack:
 
 def read_sound(file: Path, seconds: float, layout: str = "stereo") -> Floats:
     """(channels, samples) of at most `seconds`."""
-    resampler, parts, wanted, count = av.AudioResampler("fltp", layout, RATE), [], round(seconds * RATE), 0
-    try:
-        with av.open(str(file)) as container:
-            for frame in container.decode(audio=0):
-                parts += (fresh := resampler.resample(frame))
-                if (count := count + sum(part.samples for part in fresh)) >= wanted:
-                    break
-        sound = np.hstack([part.to_ndarray() for part in [*parts, *resampler.resample(None)]])
-    except (av.FFmpegError, IndexError, ValueError):
-        cause = "has no sound that can be read" if file.exists() else "does not exist"
-        raise RoomreelError(f"{file} {cause}. Name a WAV, MP3, M4A or FLAC file.") from None
-    return np.asarray(np.nan_to_num(sound[:, :wanted], posinf=0, neginf=0), np.float32)
+    with suppress(av.FFmpegError, ValueError):
+        if (sound := decode_sound(file, RATE, layout, wanted := round(seconds * RATE))).size:
+            return np.nan_to_num(sound[:, :wanted], posinf=0, neginf=0)
+    cause = "has no sound that can be read" if file.exists() else "does not exist"
+    raise RoomreelError(f"{file} {cause}. Name a WAV, MP3, M4A or FLAC file.")
 
 
 def recording_seconds(project: Project, board: Storyboard) -> float:

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from scipy import ndimage
 
-from roomreel.core.arrays import Bools, Floats, Ints, Pixels
+from roomreel.core.arrays import Bools, Floats, Ints, Pixels, group_means
 
 _SPACING = 9
 
@@ -38,10 +38,12 @@ class Segments:
         one, other = (side[flat[one] != flat[other]] for side in (one, other))
         keys = np.minimum(flat[one], flat[other]) * count + np.maximum(flat[one], flat[other])
         keys, border = np.unique(keys, return_inverse=True)
-        pairs, colours = np.column_stack(np.divmod(keys, count)), _means(flat, smooth.reshape(-1, 3))
+        pairs, colours = np.column_stack(np.divmod(keys, count)), group_means(flat, smooth.reshape(-1, 3))
         contrast = np.linalg.norm(colours[pairs[:, 0]] - colours[pairs[:, 1]], axis=1)
         bonds = np.bincount(border) / _SPACING * (0.2 + np.exp(-contrast / 18))
-        return cls(labels, _means(flat, grid), areas, pairs, _means(border, (grid[one] + grid[other]) / 2), bonds)
+        return cls(
+            labels, group_means(flat, grid), areas, pairs, group_means(border, (grid[one] + grid[other]) / 2), bonds
+        )
 
     def means(self, image: Floats | Bools) -> Floats:
         """(S,) of an image (height, width)."""
@@ -51,11 +53,6 @@ class Segments:
 def pixel_grid(size: tuple[int, ...]) -> Floats:
     """(height, width, 2): the centre of each pixel."""
     return np.dstack(np.meshgrid(*(np.arange(side, dtype=np.float32) + 0.5 for side in size)))
-
-
-def _means(groups: Ints, rows: Floats) -> Floats:
-    sums = np.column_stack([np.bincount(groups, column) for column in rows.T])
-    return np.asarray(sums / np.bincount(groups)[:, None])
 
 
 def _flood(smooth: Floats) -> Ints:

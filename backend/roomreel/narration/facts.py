@@ -35,7 +35,7 @@ def read_facts(file: Path) -> list[str]:
     if file.stat().st_size > _MOST_BYTES:
         raise RoomreelError(f"{file} is over {_MOST_BYTES // 1000} kB. Give a text file with one short fact a line.")
     text = read_text(file)
-    if "\0" in text or text.startswith("{\\rtf"):
+    if "\0" in text:
         raise RoomreelError(f"{file} is not plain UTF-8 text. Save it as that.")
     lines = [re.sub(r"^[-*\N{BULLET}] ", "", " ".join(line.split())) for line in text.splitlines()]
     if long := next((number for number, line in enumerate(lines, 1) if len(line) > _LONGEST_FACT), None):

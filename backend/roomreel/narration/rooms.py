@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +12,7 @@ from scipy.special import expit, softmax
 
 from roomreel.core.arrays import Floats
 from roomreel.core.errors import RoomreelError
-from roomreel.core.files import value_hash
+from roomreel.core.files import numbered, value_hash
 from roomreel.core.images import read_image
 from roomreel.core.models import ModelUnavailable
 from roomreel.core.progress import Progress
@@ -92,8 +91,7 @@ def corrected_rooms(base: Home, theirs: Home, fresh: Home) -> Home:
         if before.keys().isdisjoint(rest) and (heir := next((one for one in heirs if one.kind == room.kind), None)):
             heir.photos += rest
         elif rest:
-            names = (f"{room.id}-{number}" if number > 1 else room.id for number in count(1))
-            name = next(name for name in names if name not in kept and name not in rooms)
+            name = next(name for name in numbered(room.id) if name not in kept and name not in rooms)
             rooms[name] = room.model_copy(update={"id": name, "photos": rest})
     return Home(rooms=list(rooms.values()), appeal=fresh.appeal)
 

@@ -13,9 +13,9 @@ import numpy as np
 from safetensors.numpy import load_file, save_file
 
 from roomreel.core.arrays import Floats
+from roomreel.core.audio import LUFS, RATE, gain_to
 from roomreel.core.errors import RoomreelError
 from roomreel.core.files import atomic, content_hash, value_hash
-from roomreel.core.loudness import LUFS, RATE, gain_to
 from roomreel.core.models import ModelUnavailable, hub_file, named_model, unavailable_on_failure
 from roomreel.core.progress import Progress
 from roomreel.narration.script import Cue

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from roomreel.capture.workers import map_threads, wait_for
-from roomreel.core.arrays import Floats, Pixels, unit
+from roomreel.core.arrays import Floats, group_means, unit
 from roomreel.core.progress import Progress
 from roomreel.scene.cloud import Cloud
 from roomreel.scene.stereo import DepthMap
@@ -50,9 +50,6 @@ def _merge(surfaces: Sequence[Cloud]) -> Cloud:
     """One mean point for each cell of a grid that any surface passes through."""
     whole = Cloud.joined(surfaces)
     cells = np.floor(whole.points / SPACING).astype(np.int64) + (1 << 20)
-    _, cell, counts = np.unique(cells @ [1 << 42, 1 << 21, 1], return_inverse=True, return_counts=True)
-
-    def mean(rows: Floats | Pixels) -> Floats:
-        return np.asarray(np.column_stack([np.bincount(cell, column) for column in rows.T]) / counts[:, None])
-
-    return Cloud(mean(whole.points), unit(mean(whole.normals)), np.rint(mean(whole.colours)).astype(np.uint8))
+    cell = np.unique(cells @ [1 << 42, 1 << 21, 1], return_inverse=True)[1]
+    points, normals, colours = (group_means(cell, rows) for rows in (whole.points, whole.normals, whole.colours))
+    return Cloud(points, unit(normals), np.rint(colours).astype(np.uint8))

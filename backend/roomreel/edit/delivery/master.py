@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from roomreel.core.arrays import Pixels, Size
+from roomreel.core.audio import RATE
 from roomreel.core.files import remove
-from roomreel.core.loudness import RATE
 from roomreel.core.progress import Progress
 from roomreel.core.project import Project, require_free
 from roomreel.edit.delivery.cut import Cut

@@ -4,13 +4,12 @@ import re
 import shutil
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
-from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from roomreel.capture.delivered import DELIVERED, Delivered, Origin
 from roomreel.core.errors import RoomreelError
-from roomreel.core.files import content_hash, remove, set_aside, value_hash, write_document
+from roomreel.core.files import content_hash, numbered, remove, set_aside, value_hash, write_document
 from roomreel.edit.material import Material
 from roomreel.edit.story.board import Storyboard
 
@@ -47,7 +46,7 @@ class Shelf:
             path = self.folder / own
             return not (path.is_file() or path.is_symlink()) and (ours or not any(path.glob("[!.]*")))
 
-        return next(filter(usable, (f"{name}-{number}" if number > 1 else name for number in count(1))))
+        return next(filter(usable, numbered(name)))
 
     @contextmanager
     def put(self, name: str) -> Iterator[Path]:

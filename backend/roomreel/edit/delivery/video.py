@@ -12,8 +12,8 @@ import numpy as np
 from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
 from roomreel.core.arrays import Floats, Pixels, Size
+from roomreel.core.audio import RATE
 from roomreel.core.files import atomic
-from roomreel.core.loudness import RATE
 from roomreel.edit.timeline import frame_rate
 
 Codec = Literal["h264", "prores"]
@@ -107,7 +107,7 @@ def _sound_stream(container: Any, encoder: str) -> Any:
     stream = container.add_stream(
         encoder, RATE, layout="stereo", options={"aac_coder": "fast"} if encoder == "aac" else {}
     )
-    stream.bit_rate = 192_000
+    stream.codec_context.bit_rate = 192_000
     return stream
 
 

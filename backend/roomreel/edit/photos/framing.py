@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 
 from roomreel.core.arrays import Floats, Pixels, Size
 from roomreel.core.cameras import Camera
-from roomreel.core.images import fit_within, resize
+from roomreel.core.images import filling, fit_within, resize
 from roomreel.edit.timeline import HANDLE_SECONDS, Lean, Way
 
 _ZOOM, _MOST_ZOOM = 0.018, 0.13
@@ -56,14 +56,6 @@ def inner_size(picture: Floats, size: Size) -> Size:
 def least_height(photo: Size, size: Size) -> float:
     """The share of a photo's height that a frame of `size` shows at the closest of any move."""
     return (1 - _MOST_ZOOM) * min(photo[0] / photo[1] * size[1] / size[0], 1)
-
-
-def filling(pixels: Pixels, size: Size, focus: tuple[float, float] = (0.5, 0.5)) -> Pixels:
-    """The largest part about `focus` that has the shape of `size`, at that size."""
-    own = np.array(pixels.shape[1::-1])
-    width, height = np.rint(np.multiply(size, (own / size).min())).astype(int)
-    left, top = np.clip(own * focus - (width / 2, height / 2), 0, own - (width, height)).astype(int)
-    return resize(np.ascontiguousarray(pixels[top : top + height, left : left + width]), size)
 
 
 def backdrop(pixels: Pixels, size: Size) -> Pixels:

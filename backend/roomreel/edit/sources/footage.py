@@ -10,7 +10,7 @@ from roomreel.capture import video
 from roomreel.core.arrays import Floats, Pixels, Size
 from roomreel.core.errors import RoomreelError
 from roomreel.core.files import value_hash
-from roomreel.core.images import fit_within, resize
+from roomreel.core.images import filling, fit_within, resize
 from roomreel.edit.material import Material
 from roomreel.edit.photos import framing
 from roomreel.edit.privacy.blur import blur
@@ -45,7 +45,7 @@ class FootageSource(Source):
         inner = framing.inner_size(own.astype(float), self._size)
         pixels = video.picture(decoded, round(own.max() * (inner / own).max()))
         pixels = blur(pixels, self._outlines(time, pixels))
-        shown = framing.filling(pixels, inner, self._focus)
+        shown = filling(pixels, inner, self._focus)
         return shown if inner == self._size else framing.set_before(shown, framing.backdrop(pixels, self._size))
 
     def rest(self) -> None:

@@ -7,9 +7,9 @@ from roomreel.core.arrays import Pixels, Size
 from roomreel.core.cameras import Camera
 from roomreel.core.errors import RoomreelError
 from roomreel.core.files import atomic, content_hash, value_hash
-from roomreel.core.images import fit_within, read_image, write_image
+from roomreel.core.images import filling, fit_within, read_image, write_image
 from roomreel.edit.material import Material
-from roomreel.edit.photos.framing import filling, levelled
+from roomreel.edit.photos.framing import levelled
 from roomreel.edit.photos.pairs import joined
 from roomreel.edit.photos.study import balanced
 from roomreel.edit.privacy.veils import Veils

@@ -3,13 +3,12 @@
 import json
 import re
 from collections.abc import Iterable
-from itertools import count
 from pathlib import Path, PurePosixPath
 from typing import Annotated, Self
 
 from pydantic import BaseModel, Field, model_validator
 
-from roomreel.core.files import atomic
+from roomreel.core.files import atomic, numbered
 from roomreel.core.limits import FilmSize, Fps, Name, Text
 from roomreel.core.project import Project, Versioned
 from roomreel.edit.timeline import Share, Way
@@ -120,6 +119,5 @@ def name_lines(lines: Iterable[Line]) -> None:
 
 def unique(name: str, taken: set[str]) -> str:
     """Take `name`, or else the first free numbered one. Ids become file names, so case does not tell them apart."""
-    names = (f"{name[:70]}-{number}" if number > 1 else name for number in count(1))
-    taken.add((free := next(one for one in names if one.casefold() not in taken)).casefold())
+    taken.add((free := next(one for one in numbered(name, 70) if one.casefold() not in taken)).casefold())
     return free

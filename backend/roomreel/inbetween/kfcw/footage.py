@@ -14,7 +14,7 @@ from roomreel.capture.listing import list_source
 from roomreel.capture.masks import Detector, read_mask
 from roomreel.core.arrays import Bools, Pixels, Size
 from roomreel.core.errors import RoomreelError
-from roomreel.core.images import read_image, resize
+from roomreel.core.images import filling, read_image, resize
 from roomreel.core.progress import Progress
 from roomreel.core.project import MANIFEST, Project
 from roomreel.inbetween.gap import FRAMES_PER_GAP
@@ -60,9 +60,9 @@ def read_takes(
         for pixels, transient in stream:
             progress.update(f"Reading {source.name}")
             transient = _detect(pixels, detector) if transient is None else transient
-            small = _cover(pixels, size)
+            small = filling(pixels, size)
             follows = bool(take) and _is_smooth(take[-1].pixels, small)
-            take.append(Picture(small, _cover(transient * np.uint8(255), size) > 0, follows))
+            take.append(Picture(small, filling(transient * np.uint8(255), size) > 0, follows))
         if len(take) > 1:
             yield take
 
@@ -129,14 +129,6 @@ def _detect(pixels: Pixels, detector: Detector | None) -> Bools:
     for left, top, right, bottom in np.rint(detector.boxes(pixels) if detector else []).astype(int):
         transient[top:bottom, left:right] = True
     return transient
-
-
-def _cover(pixels: Pixels, size: Size) -> Pixels:
-    """The largest centred crop with the shape of `size`, scaled to it."""
-    stored = np.array(pixels.shape[1::-1])
-    width, height = crop = np.rint(np.divide(size, np.divide(size, stored).max())).astype(int).clip(1)
-    left, top = (stored - crop) // 2
-    return resize(pixels[top : top + height, left : left + width], size)
 
 
 def _is_smooth(before: Pixels, after: Pixels) -> bool:

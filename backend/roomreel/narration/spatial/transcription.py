@@ -4,12 +4,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import av
 import numpy as np
 import torch
 
 from roomreel.capture import video
 from roomreel.core.arrays import Floats
+from roomreel.core.audio import decode_sound
 from roomreel.core.errors import RoomreelError
 from roomreel.core.hardware import torch_device
 from roomreel.core.models import load_named, named_model
@@ -62,11 +62,7 @@ class Transcriber:
 
 def _sound(file: Path) -> Floats:
     """The first sound track, in mono."""
-    mono, parts = av.AudioResampler("flt", "mono", _RATE), [np.zeros(0, np.float32)]
     try:
-        with av.open(str(file)) as container:
-            for frame in container.decode(audio=0) if container.streams.audio else ():
-                parts += [part.to_ndarray()[0] for part in mono.resample(frame)]
+        return np.asarray(decode_sound(file, _RATE, "mono")[0])
     except video.UNREADABLE:
         raise RoomreelError(f"The sound of {file} cannot be decoded. Export it again, or give its text.") from None
-    return np.concatenate(parts)
