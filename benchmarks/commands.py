@@ -45,7 +45,10 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         for name in (name for name in commands if name in (options.only or commands)):
             made, cost = measure(*commands[name], "-o", Path(options.keep or scratch, name))
-            print(f"{name}: a film of {made['seconds']:.0f} s with {made['narration']['cues']} cue(s) in {cost}")
+            print(
+                f"{name}: a film of {made['seconds']:.0f} s with {made['narration']['cues']} cue(s) in {cost}",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ from roomreel.core.images import fit_within, read_image, resize
 from roomreel.core.models import ModelUnavailable
 from roomreel.core.progress import Progress
 from roomreel.core.project import Project, Versioned
-from roomreel.narration.catalogue import CHOICES, FEATURES, Choice
+from roomreel.narration.catalogue import CHOICES, FEATURES, Choice, Feature
 from roomreel.narration.home import Kind, NarrationFiles, Room
 from roomreel.narration.models import Models
 from roomreel.narration.steps import remembered, run_with_models
@@ -27,6 +27,8 @@ _ENOUGH = 3
 _STRETCH, _MOST_FURTHER = 6, 9
 """A room in which the film stays long gets a further view for each so many photos, up to so many."""
 _PHOTO_SIZE = 768
+_DOUBT = 1.0
+"""The log-odds by which a sighting may miss its bar, and still count along with a second."""
 _SURE, _AGREES = 0.65, 0.35
 """The probabilities that the image-text model and SigLIP must give to the answer to a choice."""
 _IN_SIGHT, _MOST_TRUST = -5.0, 3.0
@@ -156,9 +158,9 @@ def confirmed(sightings: Sequence[tuple[str, Sequence[Sighting]]], caution: floa
     for found in seen.values():
         margins = sorted((sighting.margin for sighting, _ in found), reverse=True)
         # Each further view is a further chance to be wrong.
-        margin = max([margins[0] - np.log(len(sightings)), *(second + 1 - caution for second in margins[1:2])])
+        margin = max([margins[0] - np.log(len(sightings)), *(second + _DOUBT - caution for second in margins[1:2])])
         if margin > 0:
-            first, photos = found[0][0], sorted({photo for sighting, photo in found if sighting.margin > -1})
+            first, photos = found[0][0], sorted({photo for sighting, photo in found if sighting.margin > -_DOUBT})
             kept.append(
                 (first.worth + min(margin, 3) / 3.1, Claim(phrase=first.phrase, topic=first.topic, photos=photos))
             )
@@ -171,20 +173,22 @@ def confirmed(sightings: Sequence[tuple[str, Sequence[Sighting]]], caution: floa
 
 def _sight(picture: Pixels, kind: Kind, models: Models) -> Iterator[Sighting]:
     """What the image-text model says of a photo, weighed with how well SigLIP finds it in some part of it."""
-    from roomreel.narration.witness import log_odds, yes_or_no
+    from roomreel.narration.witness import MOST_ODDS, log_odds, yes_or_no
 
     picture = resize(picture, fit_within((picture.shape[1], picture.shape[0]), _PHOTO_SIZE))
     features = [one for one in FEATURES if kind in one.kinds]
     choices = [one for one in CHOICES if kind in one.kinds]
-    things = list(dict.fromkeys([*(one.asked for one in features), *(one.subject for one in choices)]))
+    parts = (likeness := models.likeness).embed(_parts(picture))
+    fits = dict(zip(things := _things(features, choices), likeness.fit(parts, things).T, strict=True))
+    # No answer could make up for so poor a fit, so about half of the questions need not be asked.
+    features = [one for one in features if MOST_ODDS + fits[one.asked].max() - one.bar > -_DOUBT]
+    choices = [one for one in choices if _MOST_TRUST + fits[one.subject].max() > _IN_SIGHT]
+    if not (things := _things(features, choices)):
+        return
     questions = [yes_or_no(f"{_be(thing)} there {thing} in this picture?") for thing in things]
     questions += [(f"{choice.question} Answer briefly.", list(choice.answers)) for choice in choices]
-    answers, likeness = models.witness.answer(picture, questions), models.likeness
+    answers = models.witness.answer(picture, questions)
     said = {thing: odds for thing, answer in zip(things, answers, strict=False) if (odds := log_odds(answer)) > 0}
-    if not said:
-        return
-    parts = likeness.embed(_parts(picture))
-    fits = dict(zip(said, likeness.fit(parts, list(said)).T, strict=True))
     for one in (one for one in features if one.asked in said):
         yield Sighting(one.phrase, one.topic, one.worth, float(said[one.asked] + fits[one.asked].max() - one.bar))
     for choice, answer in zip(choices, answers[len(things) :], strict=True):
@@ -192,6 +196,10 @@ def _sight(picture: Pixels, kind: Kind, models: Models) -> Iterator[Sighting]:
             captions = [choice.seen_as.format(word) for word in choice.answers]
             where = softmax(fits[choice.subject])
             yield from _chosen(choice, answer, where @ softmax(likeness.fit(parts, captions), axis=1))
+
+
+def _things(features: Sequence[Feature], choices: Sequence[Choice]) -> list[str]:
+    return list(dict.fromkeys([*(one.asked for one in features), *(one.subject for one in choices)]))
 
 
 def _chosen(choice: Choice, said: Floats, seen: Floats) -> Iterator[Sighting]:

@@ -11,6 +11,7 @@ from roomreel.core.arrays import Floats, Pixels, unit
 from roomreel.core.hardware import quick_dtype, torch_device
 from roomreel.core.models import load_named
 from roomreel.narration.kinds import KINDS, SEEN_KINDS
+from roomreel.narration.packing import pack_weights
 from roomreel.splats.device import Device
 
 
@@ -21,6 +22,7 @@ class Likeness:
             return model.to(torch_device(device)).eval(), transformers.AutoProcessor.from_pretrained(name)
 
         self._model, self._processor = load_named(name, load)
+        pack_weights(self._model)
         self._captions: dict[str, Floats] = {}
 
     @torch.inference_mode()

@@ -36,7 +36,7 @@ _POOR = (
 _SURE, _LIKELY = 0.8, 0.5
 _USUAL = {"bathroom": 7, "bedroom": 7, "kitchen": 7, "living": 4, "dining": 3} | dict.fromkeys(OUTDOORS, 2)
 """About how many times as often as other kinds these are the subject of a photo taken on its own."""
-_RANKED = 6
+_RANKED, _BATCH = 6, 8
 
 
 def find_rooms(project: Project, photos: Mapping[str, Path], progress: Progress, models: Models | None = None) -> Home:
@@ -116,8 +116,9 @@ def rooms_along(project: Project, home: Home, camera_path: CameraPath) -> list[s
 def _look(files: Sequence[Path], models: Models, progress: Progress) -> Looks:
     progress.update("Telling the rooms apart")
     likeness = models.likeness
-    tracked = progress.track("Telling the rooms apart", files, len(files))
-    embedded = np.concatenate([likeness.embed([read_image(file, (448, 448))]) for file in tracked])
+    batches = [files[first : first + _BATCH] for first in range(0, len(files), _BATCH)]
+    tracked = progress.track("Telling the rooms apart", batches, len(batches))
+    embedded = np.concatenate([likeness.embed([read_image(file, (448, 448)) for file in some]) for some in tracked])
     kinds = likeness.kinds(embedded)
     good = np.maximum(likeness.fit(embedded, _GOOD).max(axis=1), kinds[:, :-1].max(axis=1))
     return Looks(embedded, softmax(kinds, axis=1), expit((good - likeness.fit(embedded, _POOR).max(axis=1) - 2) / 2))

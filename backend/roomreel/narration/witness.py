@@ -10,9 +10,12 @@ from scipy.special import logit
 from torch.nn.utils.rnn import pad_sequence
 
 from roomreel.core.arrays import Floats, Pixels
+from roomreel.narration.packing import pack_weights
 
 Question = tuple[str, Sequence[str]]
 """Its text, and the words that may answer it."""
+MOST_ODDS = float(logit(0.995))
+"""Small models are no more often right for being surer than this."""
 _MARK = "<question>"
 
 
@@ -21,12 +24,13 @@ def yes_or_no(question: str) -> Question:
 
 
 def log_odds(answer: Floats) -> float:
-    """Of yes. Small models are no more often right for being surer than 99.5%."""
-    return float(logit(np.clip(answer[0], 0.005, 0.995)))
+    """Of yes."""
+    return float(np.clip(logit(min(answer[0], 1)), -MOST_ODDS, MOST_ODDS))
 
 
 class Witness:
     def __init__(self, model: Any, processor: Any) -> None:
+        pack_weights(model)
         self._model, self._processor = model, processor
         message = {"role": "user", "content": [{"type": "image"}, {"type": "text", "text": _MARK}]}
         prompt = processor.apply_chat_template([message], add_generation_prompt=True, tokenize=False)

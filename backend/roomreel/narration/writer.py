@@ -13,6 +13,7 @@ from typing import Any
 import torch
 
 from roomreel.narration.grammar import followers
+from roomreel.narration.packing import pack_weights
 from roomreel.narration.wording import Notes
 
 _BEAMS, _MOST_TOKENS = 5, 80
@@ -43,6 +44,7 @@ class _Draft:
 class Writer:
     @torch.inference_mode()
     def __init__(self, model: Any, tokenizer: Any) -> None:
+        pack_weights(model)
         self._model, self._tokenizer = model, tokenizer
         self._tokens = cache(lambda text: tuple(tokenizer.encode(text, add_special_tokens=False)))
         self._chat = [{"role": "system", "content": _TASK}]
