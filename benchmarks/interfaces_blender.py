@@ -6,10 +6,10 @@ from benchmarks.bpy_side import new_file, say, start
 
 _BEFORE = {
     "path": ["import_project"],
-    "shots": ["import_project", "plan_path"],
-    "film": ["import_project", "plan_path"],
-    "again": ["import_project", "plan_path", "deliver"],
-    "narrate": ["import_project", "plan_path", "build_film"],
+    "shots": ["import_project"],
+    "film": ["import_project"],
+    "again": ["import_project", "deliver"],
+    "narrate": ["import_project", "build_film"],
 }
 
 
@@ -21,7 +21,7 @@ def main() -> None:
         settings, scene.render.fps = scene.roomreel, 30
         settings.source, settings.narrate = values["apart" if feature == "photos" else "photos"], False
         settings.training_seconds, settings.resolution = values["training"], "SCENE"
-        settings.tour_seconds, settings.inbetweens = values["seconds"], feature == "photos"
+        settings.tour_seconds = values["seconds"]
         for earlier in _BEFORE.get(feature, ()):
             getattr(addon.api, earlier)()
         if not number:
