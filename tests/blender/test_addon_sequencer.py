@@ -112,7 +112,6 @@ def test_no_touch_of_the_artists_is_left_to_the_backend(addon, scene, tour, phot
         "dim": lambda: setattr(laid("shot")[0], "blend_alpha", 0.5),
         "modifier": lambda: laid("shot")[0].modifiers.new("Curves", "CURVES"),
         "keys": lambda: laid("shot")[0].keyframe_insert("color_multiply"),
-        "speed": lambda: laid("shot")[0].retiming_keys.add(timeline_frame=10),
         "late trim": lambda: trim(addon, laid("shot")[0], left=2),
         "no dissolve": lambda: strips.remove(tour.film, laid("dissolve")[0]),
         "no title": lambda: strips.remove(tour.film, laid("title")[0]),
@@ -127,6 +126,8 @@ def test_no_touch_of_the_artists_is_left_to_the_backend(addon, scene, tour, phot
         "exposure": lambda: setattr(tour.film.view_settings, "exposure", 1),
         "own strip": lambda: addon.compat.new_effect(tour.film, "Mine", "COLOR", 12, range(5, 8)),
     }
+    if bpy.app.version >= (5, 0):  # In 4.5, this call crashes Blender.
+        touches["speed"] = lambda: laid("shot")[0].retiming_keys.add(timeline_frame=10)
     bpy.ops.wm.save_as_mainfile(filepath=str(photos / "tour.blend"))
     for name, touch in touches.items():
         bpy.ops.wm.open_mainfile(filepath=str(photos / "tour.blend"))
